@@ -13,9 +13,9 @@ from ringkit.base import limits
 from ringkit.base.errors import RingkitError
 from ringkit.base.process import Processes
 from ringkit.base.progress import Progress
+from ringkit.clients.helm import Helm
 from ringkit.forges.credentials import git_headers
-from ringkit.git import Git, without_location
-from ringkit.helm import Helm
+from ringkit.git.repo import Git, without_location
 
 Item = TypeVar("Item")
 Made = TypeVar("Made")

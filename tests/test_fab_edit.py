@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ringkit import yamlio
-from ringkit.steps import fab_edit
+from ringkit.fab import edit as fab_edit
 from tests.support.shell import write
 
 COMPONENT = """\

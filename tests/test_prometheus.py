@@ -3,8 +3,8 @@ import time
 
 import pytest
 
-from ringkit import prometheus
 from ringkit.base.errors import RingkitError
+from ringkit.clients import prometheus
 from tests.support.prometheus import running_prometheus
 from tests.support.registry import free_address
 from tests.support.stand_in import stand_in

@@ -9,9 +9,9 @@ import pytest
 
 from ringkit import yamlio
 from ringkit.cli.main import SECTIONS
-from ringkit.hld.schema import settings_schema
 from ringkit.hld.settings import read_settings
 from ringkit.model.routing import RouterType
+from ringkit.setup.schema import settings_schema
 from tests.support import references
 from tests.support.references import DOCS
 from tests.support.shell import PROJECT, write

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from ringkit import registry
 from ringkit.base import http
 from ringkit.base.errors import RingkitError
+from ringkit.clients import registry
 from tests.support import gitea
 from tests.support.registry import Registry, free_address, running_registry
 from tests.support.shell import write

@@ -5,9 +5,9 @@ from ringkit.base.errors import RingkitError
 from ringkit.base.files import write_whole
 from ringkit.base.markdown import code
 from ringkit.changes import entries
-from ringkit.changes.change import Change, Description
-from ringkit.changes.site import Site
 from ringkit.hld.components import component_file
+from ringkit.proposals.change import Change, Description
+from ringkit.workspace.workspace import Site
 
 # Fabrikate and ringkit use these folders themselves.
 _RESERVED = ("config", "components", "generated", "sync", "ring-routes")

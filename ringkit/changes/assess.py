@@ -6,19 +6,19 @@ from pathlib import Path
 
 from ringkit.base.files import write_whole
 from ringkit.base.redact import redact, secrets_in
-from ringkit.changes import text
-from ringkit.changes.change import Description
-from ringkit.changes.placing import manifests_of, services_of
-from ringkit.changes.review import Review, review
-from ringkit.changes.site import Site
-from ringkit.checks.traffic import rings_by_entry
+from ringkit.changes.set_build import manifests_of, services_of
 from ringkit.checks.verdict import Verdict, examine, report
-from ringkit.history import History
-from ringkit.hld.rings import origin_of
+from ringkit.git.history import History
+from ringkit.hld.layout import origin_of
 from ringkit.model.objects import Finding, dig
 from ringkit.model.routing import Ring
-from ringkit.render.outputs import ROUTES, Rendering, within
+from ringkit.proposals.change import Description
+from ringkit.render.rendering import ROUTES, Rendering, within
+from ringkit.render.rings import rings_by_entry
+from ringkit.review import format as text
+from ringkit.review.summary import Review, review
 from ringkit.routing.backends import backends_of
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

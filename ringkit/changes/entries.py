@@ -6,12 +6,12 @@ from typing import Any
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.changes.site import Site
 from ringkit.hld.components import Component, component_file
 from ringkit.hld.config import as_spelt, config_file
-from ringkit.hld.folders import Folder
-from ringkit.hld.rings import RingEntry, Service, Slot
+from ringkit.hld.layout import RingEntry, Service, ValuesPath
+from ringkit.hld.paths import Folder
 from ringkit.model.objects import dig, nested
+from ringkit.workspace.workspace import Site
 
 Values = Mapping[tuple[str, ...], Any]  # by path; None removes the key
 
@@ -34,7 +34,7 @@ def add_entry(site: Site, folder: Folder, component: Component, entry: Mapping[s
 class Reader:
     """The chart that reads a ring's values, and what the ring's own branch gives it."""
 
-    slot: Slot
+    slot: ValuesPath
     values: Mapping[str, Any]
     group: str
 
@@ -49,7 +49,9 @@ def reader_of(site: Site, service: Service, entry: Component) -> Reader:
         inner = [key for key in values if key != "global" and nested(values, key).keys() & _MARKS]
         prefix = () if values.keys() & _MARKS or len(inner) != 1 else (inner[0],)
         found = nested(values, *prefix)
-        reader = Reader(Slot(node.names[2:], prefix), found, node.config.text(*prefix, "group"))
+        reader = Reader(
+            ValuesPath(node.names[2:], prefix), found, node.config.text(*prefix, "group")
+        )
         places.append(((bool(found.keys() & _MARKS), node.component.name == service.name), reader))
     best = max((rank for rank, _ in places), default=None)
     chosen = [reader for rank, reader in places if rank == best]
@@ -66,7 +68,12 @@ _MARKS = frozenset({"serviceName", "ringName"})
 
 
 def write_values(
-    site: Site, service: str, entry: str, slot: Slot, values: Values, environment: str = "common"
+    site: Site,
+    service: str,
+    entry: str,
+    slot: ValuesPath,
+    values: Values,
+    environment: str = "common",
 ) -> None:
     """Write to one of the service's config files, and refuse where a stronger file would win."""
     file = config_file(site.hld().service(service).folder, environment)
@@ -96,7 +103,7 @@ def write_values(
                 )
 
 
-def move_values(site: Site, service: Service, ring: RingEntry, slot: Slot) -> None:
+def move_values(site: Site, service: Service, ring: RingEntry, slot: ValuesPath) -> None:
     """Take the ring's values along when its branch has moved the chart that reads them."""
     editor = site.editor(config_file(service.folder, "common"))
     old, new = (as_spelt(editor.document, each.keys(ring.entry.name)) for each in (ring.slot, slot))

@@ -9,12 +9,12 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.base.markdown import code
-from ringkit.changes.placing import entry_of
-from ringkit.changes.site import Site
-from ringkit.hld.ledger import EMPTY, Override, write_ledger
+from ringkit.changes.set_build import entry_of
+from ringkit.hld.ring_notes import EMPTY, Override, write_ledger
 from ringkit.model.builds import Build
 from ringkit.model.names import environment_folder
 from ringkit.model.settings import QueryGate, seconds
+from ringkit.workspace.workspace import Site
 
 
 def failures(site: Site, ring: str, build: Build) -> list[str]:
@@ -67,7 +67,7 @@ def _soak(site: Site, before: str, build: Build, soak: str) -> Iterator[str]:
 
 
 def _image(site: Site, build: Build) -> Iterator[str]:
-    from ringkit.registry import digest_of
+    from ringkit.clients.registry import digest_of
 
     found = digest_of(
         build.repository, build.tag or build.digest, site.rt.environ, site.rt.http_timeout
@@ -79,7 +79,7 @@ def _image(site: Site, build: Build) -> Iterator[str]:
 
 
 def _query(site: Site, gate: QueryGate, service: str, before: str) -> Iterator[str]:
-    from ringkit.prometheus import query
+    from ringkit.clients.prometheus import query
 
     promql = Template(gate.query).safe_substitute(service=service, ring=before)
     token = site.rt.environ.get("RINGKIT_PROMETHEUS_TOKEN")

@@ -1,7 +1,7 @@
 """What all changes to an HLD's rings have in common."""
 
-from ringkit.changes.change import Change
 from ringkit.model.builds import Build
+from ringkit.proposals.change import Change
 
 
 class HldChange(Change, frozen=True):

@@ -6,8 +6,8 @@ import json
 import msgspec
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes.change import Change
 from ringkit.model.objects import dig
+from ringkit.proposals.change import Change
 
 VERSION = 1
 
@@ -44,7 +44,8 @@ def decode(text: str) -> Change:
             raise RingkitError(
                 "A pull request holds a change that this ringkit does not know.", remedy
             )
-        module = importlib.import_module(f"ringkit.changes.{kind.replace('-', '_')}")
+        name = "workload_rollout.change" if kind == "rollout" else f"changes.{kind}"
+        module = importlib.import_module(f"ringkit.{name.replace('-', '_')}")
         del data["version"]
         change: Change = msgspec.convert(data, getattr(module, _KINDS[kind]))
     except (ValueError, RecursionError, msgspec.ValidationError) as error:

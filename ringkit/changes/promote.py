@@ -5,17 +5,18 @@ import logging
 from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes import gates, placing
+from ringkit.changes import gates
+from ringkit.changes import set_build as placing
 from ringkit.changes.assess import assess
-from ringkit.changes.change import Change, Declined, Description
+from ringkit.changes.build_order import is_held
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.keeping import keep_settings
-from ringkit.changes.ordering import is_held
-from ringkit.changes.site import Site
+from ringkit.changes.keep_audience import keep_settings
 from ringkit.model.builds import Build
 from ringkit.model.results import Value
 from ringkit.model.routing import DEFAULT_GROUP
-from ringkit.render.outputs import fingerprint
+from ringkit.proposals.change import Change, Declined, Description
+from ringkit.render.rendering import fingerprint
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

@@ -3,17 +3,18 @@
 import logging
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes import gates, placing
+from ringkit.changes import gates
+from ringkit.changes import set_build as placing
 from ringkit.changes.assess import assess
-from ringkit.changes.change import Change, Declined, Description
+from ringkit.changes.build_order import is_held, is_older
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.ordering import is_held, is_older
-from ringkit.changes.past import builds_of
-from ringkit.changes.site import Site
-from ringkit.hld.ledger import read_ledger
-from ringkit.hld.rings import RingEntry
+from ringkit.hld.layout import RingEntry
+from ringkit.hld.ring_notes import read_ledger
 from ringkit.model.builds import Build
 from ringkit.model.routing import DEFAULT_GROUP, Ring
+from ringkit.proposals.change import Change, Declined, Description
+from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

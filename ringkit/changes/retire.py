@@ -3,18 +3,19 @@
 from msgspec.structs import replace
 
 from ringkit.base.markdown import code
-from ringkit.changes import entries, placing
+from ringkit.changes import entries
+from ringkit.changes import set_build as placing
 from ringkit.changes.assess import assess
-from ringkit.changes.change import Change, Declined, Description
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.site import Site
-from ringkit.checks.traffic import rings_by_entry
 from ringkit.hld.config import as_spelt, config_files
-from ringkit.hld.ledger import EMPTY, read_ledger, write_ledger
-from ringkit.hld.rings import RingEntry
+from ringkit.hld.layout import RingEntry
+from ringkit.hld.ring_notes import EMPTY, read_ledger, write_ledger
 from ringkit.model.names import environment_folder
 from ringkit.model.results import Value
 from ringkit.model.routing import DEFAULT_GROUP
+from ringkit.proposals.change import Change, Declined, Description
+from ringkit.render.rings import rings_by_entry
+from ringkit.workspace.workspace import Site
 
 
 class Leaving(Value, frozen=True):

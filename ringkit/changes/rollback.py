@@ -2,14 +2,14 @@
 
 from msgspec.structs import replace
 
-from ringkit.changes import placing
+from ringkit.changes import set_build as placing
 from ringkit.changes.assess import assess
-from ringkit.changes.change import Change, Declined, Description
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.keeping import keep_settings
-from ringkit.changes.site import Site
-from ringkit.hld.ledger import EMPTY, read_ledger, write_ledger
+from ringkit.changes.keep_audience import keep_settings
+from ringkit.hld.ring_notes import EMPTY, read_ledger, write_ledger
 from ringkit.model.builds import Build
+from ringkit.proposals.change import Change, Declined, Description
+from ringkit.workspace.workspace import Site
 
 
 class Rollback(HldChange, frozen=True, tag="rollback"):

@@ -5,13 +5,14 @@ from typing import Any
 from msgspec.structs import asdict, replace
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes import entries, placing
+from ringkit.changes import entries
+from ringkit.changes import set_build as placing
 from ringkit.changes.assess import assess
-from ringkit.changes.change import Change, Declined, Description
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.site import Site
-from ringkit.checks.traffic import rings_by_entry
 from ringkit.model.routing import DEFAULT_GROUP, Match, Ring
+from ringkit.proposals.change import Change, Declined, Description
+from ringkit.render.rings import rings_by_entry
+from ringkit.workspace.workspace import Site
 
 
 class Route(HldChange, frozen=True, tag="route"):

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from ringkit.checks.objects import is_object
 from ringkit.model.objects import Finding
 from ringkit.model.settings import CheckSettings
-from ringkit.render.outputs import ROUTES, Rendering, within
+from ringkit.render.rendering import ROUTES, Rendering, within
 
 
 def problems(

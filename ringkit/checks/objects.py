@@ -6,7 +6,7 @@ from typing import Any
 
 from ringkit.model.objects import Finding, Manifest, ObjectId, dig
 from ringkit.model.routing import DNS_LABEL
-from ringkit.render.outputs import Output
+from ringkit.render.rendering import Output
 
 _SUBDOMAIN = r"(?=.{1,253}$)[a-z0-9](?:[-a-z0-9]*[a-z0-9])?(?:\.[a-z0-9](?:[-a-z0-9]*[a-z0-9])?)*"
 _WORD = r"[A-Za-z0-9](?:[-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?"

@@ -10,7 +10,7 @@ from ringkit.checks import objects, wiring
 from ringkit.model import codes
 from ringkit.model.objects import Finding
 from ringkit.model.settings import CheckSettings, Settings
-from ringkit.render.outputs import Output, Rendering
+from ringkit.render.rendering import Output, Rendering
 from ringkit.render.routes import rings_in
 from ringkit.rollouts import rules
 from ringkit.routing import table

@@ -10,7 +10,7 @@ from ringkit.model.objects import Finding, Manifest, ObjectId, dig, mappings
 from ringkit.model.routing import Ring, RouterSettings
 from ringkit.rollouts.rules import made_by_engines
 from ringkit.routing.backends import backends_of
-from ringkit.routing.objects import service_of
+from ringkit.routing.generate import service_of
 
 
 def problems(

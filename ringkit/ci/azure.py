@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ringkit.ci import runner
 from ringkit.ci.runner import BuildInfo, Level
-from ringkit.ci.text import harmless
+from ringkit.ci.sanitize import harmless
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from typing import Any
 from ringkit.base.errors import RingkitError
 from ringkit.ci import runner
 from ringkit.ci.runner import BuildInfo, Level
-from ringkit.ci.text import harmless
+from ringkit.ci.sanitize import harmless
 
 _DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _PROPERTY = {**_DATA, ":": "%3A", ",": "%2C"}

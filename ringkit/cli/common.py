@@ -13,7 +13,7 @@ import click
 import msgspec
 
 from ringkit.base.errors import RingkitError, UsageError
-from ringkit.cli.output import Output
+from ringkit.cli.console import Console
 from ringkit.model.results import Proposal
 from ringkit.runtime import running
 
@@ -58,7 +58,7 @@ def ringkit_command(name: str, example: str) -> Callable[[Callable[..., Report]]
 def _execute(
     function: Callable[..., Report], options: dict[str, Any], as_json: bool, level: int
 ) -> int:
-    output = Output(os.environ)
+    output = Console(os.environ)
     log.handlers = [output]
     log.propagate = False
     log.setLevel(level)

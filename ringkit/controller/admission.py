@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 
 from ringkit.base.errors import RingkitError
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
-from ringkit.routing.objects import routes_of
+from ringkit.routing.generate import routes_of
 from ringkit.routing.table import overlap, problems, tables
 
 RingId = tuple[str, str]  # namespace and name

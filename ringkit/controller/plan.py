@@ -9,8 +9,8 @@ from ringkit.base.errors import RingkitError
 from ringkit.controller.admission import Admission, RingId, id_of
 from ringkit.model.objects import dig, mappings
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
-from ringkit.routing.objects import routes_of, service_of
-from ringkit.routing.rings import read_ring
+from ringkit.routing.generate import routes_of, service_of
+from ringkit.routing.ring_resource import read_ring
 from ringkit.routing.routers import ROUTERS
 from ringkit.routing.routers.base import Object
 from ringkit.routing.table import tables

@@ -7,7 +7,7 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address
 from ringkit.forges.interface import Forge, MergeConflict, MergeRefused
-from ringkit.git import Git, checked_url
+from ringkit.git.repo import Git, checked_url
 from ringkit.model.pulls import ForgeSettings
 
 __all__ = ["Forge", "MergeConflict", "MergeRefused", "forge_for"]
@@ -40,7 +40,7 @@ def forge_for(
                 f"An API address is set, but {url} is on no forge that ringkit recognises.",
                 "Name the forge with forge.type in ringkit.yaml, or RINGKIT_FORGE.",
             )
-        from ringkit.forges.embedded import Embedded
+        from ringkit.forges.plain_git import Embedded
 
         return Embedded(url, git, scratch, settings)
     if home is None or len(home.parts) < 2:
@@ -48,10 +48,10 @@ def forge_for(
             f"{url} is not the address of a repository on {kind}.",
             "Use its clone URL, or set the forge's type to git.",
         )
-    from ringkit.forges.hosted import Site
+    from ringkit.forges.hosted import Connection
 
     module = importlib.import_module(f"ringkit.forges.{kind}")
     forge: Forge = getattr(module, _CLASSES[kind])(
-        Site(url, home, git, environ, scratch, settings, timeout)
+        Connection(url, home, git, environ, scratch, settings, timeout)
     )
     return forge

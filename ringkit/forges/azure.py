@@ -12,7 +12,7 @@ from ringkit.forges import address, interface
 from ringkit.forges.address import Address
 from ringkit.forges.api import Rejected
 from ringkit.forges.azure_sdk import Sdk
-from ringkit.forges.hosted import Hosted, NotYet, Seen, Site
+from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
 from ringkit.model.pulls import PullRequest
 
 _PERMISSION = (
@@ -46,7 +46,7 @@ class AzureRepos(Hosted):
     title_limit = 400
     body_limit = 4000
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Connection) -> None:
         super().__init__(site)
         usual, project, repository = locate(site.home)
         collection = site.api_address(usual)

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 from ringkit.forges import interface
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Hosted, NotYet, Seen, Site, cut
-from ringkit.model.pulls import Draft, PullRequest
+from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen, cut
+from ringkit.model.pulls import PullRequest, PullText
 
 T = TypeVar("T")
 
@@ -19,13 +19,13 @@ class Gitea(Hosted):
     title_limit = 255
     body_limit = 65_536
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Connection) -> None:
         super().__init__(site)
         *prefix, owner, repository = site.home.parts
         root = site.api_address(site.home.at(*prefix, "api", "v1")).url
         self._api = site.api(f"{root}/repos/{owner}/{repository}", _PERMISSION)
 
-    def _text(self, draft: Draft) -> tuple[str, str]:
+    def _text(self, draft: PullText) -> tuple[str, str]:
         title, body = super()._text(draft)
         return cut(title, self.title_limit, "utf-8"), body  # Gitea counts a title's bytes
 

@@ -7,7 +7,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.forges import interface
 from ringkit.forges.address import Address
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Hosted, NotYet, Seen, Site
+from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
 from ringkit.model.pulls import PullRequest
 
 _PERMISSION = "write access to this repository's contents and pull requests"
@@ -23,7 +23,7 @@ class GitHub(Hosted):
     title_limit = 256
     body_limit = 65_536
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Connection) -> None:
         super().__init__(site)
         home = site.home
         cloud = home.host == "github.com" or home.host.endswith(".ghe.com")

@@ -9,8 +9,8 @@ from urllib.parse import quote, unquote
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address, interface
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Hosted, NotYet, Seen, Site
-from ringkit.model.pulls import Draft, PullRequest
+from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
+from ringkit.model.pulls import PullRequest, PullText
 
 _PERMISSION = "the api scope and a role that may merge (CI_JOB_TOKEN is not enough)"
 _BUSY = ("unchecked", "checking", "preparing", "approvals_syncing")
@@ -22,7 +22,7 @@ class GitLab(Hosted):
     title_limit = 255
     body_limit = 1_000_000
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Connection) -> None:
         super().__init__(site)
         if site.settings.merge_method == "rebase":
             raise RingkitError(
@@ -39,7 +39,7 @@ class GitLab(Hosted):
         project = quote(unquote("/".join(path)), safe="")
         self._api = replace(self._root, base=f"{root.url}/projects/{project}")
 
-    def _text(self, draft: Draft) -> tuple[str, str]:
+    def _text(self, draft: PullText) -> tuple[str, str]:
         # GitLab runs a line such as "/merge" in a description as a command, but not inside code.
         parts = re.split(r"(?ms)(^(```+).*?^\2`*$)", draft.body.strip())
         parts[::3] = [re.sub(r"(?m)^/(?=[A-Za-z])", r"\\/", prose) for prose in parts[::3]]

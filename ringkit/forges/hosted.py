@@ -17,8 +17,8 @@ from ringkit.forges import address, credentials, interface
 from ringkit.forges.address import Address
 from ringkit.forges.api import Api, Rejected
 from ringkit.forges.interface import AutoMerge, MergeRefused
-from ringkit.git import Git, Repo, unreachable
-from ringkit.model.pulls import BRANCH_PREFIX, Draft, ForgeSettings, PullRequest
+from ringkit.git.repo import Git, Repo, unreachable
+from ringkit.model.pulls import BRANCH_PREFIX, ForgeSettings, PullRequest, PullText
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _MOST_OVERTAKEN = 100
 
 
 @dataclass(frozen=True)
-class Site:
+class Connection:
     """A repository, and the means to reach it."""
 
     url: str
@@ -98,7 +98,7 @@ class Hosted(ABC):
     body_limit: int
     text_in_commit = False
 
-    def __init__(self, site: Site) -> None:
+    def __init__(self, site: Connection) -> None:
         self._site = site
 
     @abstractmethod
@@ -158,7 +158,7 @@ class Hosted(ABC):
             raise missing
         return seen.pull
 
-    def open(self, branch: str, base: str, draft: Draft) -> PullRequest:
+    def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
         seen = self._created(branch, base, draft)
         pull = self._say(seen, draft)
         # Only now: asking again at each update would undo or pester for reviews.
@@ -168,7 +168,7 @@ class Hosted(ABC):
                     self._ask(pull.id, reviewer)
         return pull
 
-    def update(self, pull: PullRequest, draft: Draft) -> PullRequest:
+    def update(self, pull: PullRequest, draft: PullText) -> PullRequest:
         return self._say(self._look(pull.id), draft)
 
     def close(self, pull: PullRequest) -> None:
@@ -206,7 +206,7 @@ class Hosted(ABC):
                     return seen
         return None
 
-    def _created(self, branch: str, base: str, draft: Draft) -> Seen:
+    def _created(self, branch: str, base: str, draft: PullText) -> Seen:
         attempt = 0
         while True:
             attempt += 1
@@ -222,11 +222,11 @@ class Hosted(ABC):
                 if not lost or attempt == _WRITE_ATTEMPTS:
                     raise
 
-    def _text(self, draft: Draft) -> tuple[str, str]:
+    def _text(self, draft: PullText) -> tuple[str, str]:
         title = " ".join(draft.title.split())
         return cut(title, self.title_limit), cut(draft.body.strip(), self.body_limit)
 
-    def _say(self, seen: Seen, draft: Draft) -> PullRequest:
+    def _say(self, seen: Seen, draft: PullText) -> PullRequest:
         pull, (title, body) = seen.pull, self._text(draft)
         if (pull.title, pull.body.replace("\r\n", "\n").strip()) != (title, body):
             _insist(lambda: self._edit(pull.id, title, body))

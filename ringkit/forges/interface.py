@@ -3,7 +3,7 @@
 from typing import Literal, Protocol
 
 from ringkit.base.errors import RingkitError
-from ringkit.model.pulls import Draft, PullRequest
+from ringkit.model.pulls import PullRequest, PullText
 
 AutoMerge = Literal["merged", "scheduled"]
 
@@ -33,13 +33,13 @@ class Forge(Protocol):
     def get(self, id: str) -> PullRequest:
         """One of ringkit's pull requests, in any state."""
 
-    def open(self, branch: str, base: str, draft: Draft) -> PullRequest:
+    def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
         """Open one for a pushed branch, or adopt the one that is there.
 
         It gets the labels and reviewers of both the draft and the settings.
         """
 
-    def update(self, pull: PullRequest, draft: Draft) -> PullRequest:
+    def update(self, pull: PullRequest, draft: PullText) -> PullRequest:
         """Make it say this. Nothing is written that is already so."""
 
     def close(self, pull: PullRequest) -> None:

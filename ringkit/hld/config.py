@@ -8,7 +8,7 @@ from typing import Any
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.components import is_scratch_key, misnamed, repeated_keys, spellings
-from ringkit.hld.folders import Folder
+from ringkit.hld.paths import Folder
 from ringkit.model.objects import Finding, nested
 
 _SHAPES = {

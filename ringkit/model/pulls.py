@@ -23,7 +23,7 @@ class PullRequest:
 
 
 @dataclass(frozen=True)
-class Draft:
+class PullText:
     """What a pull request is to say."""
 
     title: str

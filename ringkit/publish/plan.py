@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ringkit.base.errors import RingkitError
+from ringkit.publish.manifest_repo import ManifestRepo
 from ringkit.publish.record import Stamp, encode, record_of, record_path
-from ringkit.publish.store import Store
-from ringkit.render.outputs import Rendering
+from ringkit.render.rendering import Rendering
 
 # git cannot hold an empty folder, and Flux prunes nothing when its path is missing.
 PLACEHOLDER = ".gitkeep"
 
 
 @dataclass(frozen=True)
-class Plan:
+class PublishPlan:
     files: dict[str, bytes | None]  # empty where there is nothing to publish
     written: list[str]
     deleted: list[str]
@@ -23,13 +23,13 @@ class Plan:
 
 
 def plan(
-    store: Store,
+    store: ManifestRepo,
     after: Rendering,
     stamp: Stamp | None,
     services: Collection[str] | None,
     *,
     take_over: bool,
-) -> Plan:
+) -> PublishPlan:
     """`services` are those that this render speaks for; None for all."""
     folder = after.folder
     record, before = store.record(folder), store.rendering(folder)
@@ -69,7 +69,7 @@ def plan(
     leftovers = [
         path for path in inside if adopting and path not in after.outputs and path != placeholder
     ]
-    return Plan(files, written, deleted, taken, leftovers)
+    return PublishPlan(files, written, deleted, taken, leftovers)
 
 
 def _refuse_clashes(written: list[str], others: Collection[str]) -> None:

@@ -10,7 +10,7 @@ from ringkit.model.builds import Build
 from ringkit.model.names import is_file_name
 from ringkit.model.objects import Finding, dig
 from ringkit.model.results import Value
-from ringkit.render.outputs import Reference, Rendering, Unit, digest
+from ringkit.render.rendering import CachedEntry, Reference, Rendering, digest
 
 VERSION = 1
 
@@ -37,8 +37,10 @@ class UnitRecord(Value, frozen=True, omit_defaults=True):
     findings: tuple[Finding, ...] = ()
 
     @property
-    def unit(self) -> Unit:
-        return Unit(self.service, self.inputs, dict(self.references), self.files, self.findings)
+    def unit(self) -> CachedEntry:
+        return CachedEntry(
+            self.service, self.inputs, dict(self.references), self.files, self.findings
+        )
 
 
 class BuildRecord(Value, frozen=True):

@@ -9,15 +9,15 @@ import msgspec
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.hld.folders import Folder
+from ringkit.hld.paths import Folder
 from ringkit.model.objects import Finding, dig, nested
 from ringkit.model.settings import Settings
-from ringkit.render.charts import Chart, Charts
-from ringkit.render.nodes import Node, blamed
-from ringkit.render.outputs import Output, Reference, digest, fingerprint
+from ringkit.render.builders.chart_files import Chart, Charts
+from ringkit.render.fetch.fetcher import Sources
+from ringkit.render.node import Node, blamed
+from ringkit.render.rendering import Output, Reference, digest, fingerprint
 from ringkit.render.reuse import FORMAT, Reuse
-from ringkit.render.sources import Sources
-from ringkit.routing.rings import is_ring, valid_form
+from ringkit.routing.ring_resource import is_ring, valid_form
 from ringkit.runtime import Runtime
 
 
@@ -104,7 +104,7 @@ class Leaves:
             output = self._finished(output, namespace if inject else "")
             if not rolls:
                 return output
-            from ringkit.render.rolling import rolling  # the engines take a while to import
+            from ringkit.render.rollouts import rolling  # the engines take a while to import
 
             return rolling(output, node.config, router)
 

@@ -7,16 +7,16 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
-from ringkit.hld.folders import Folder, Local
+from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.names import environment_folder
 from ringkit.model.objects import Finding
 from ringkit.model.settings import Settings
+from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.leaves import Leaves
-from ringkit.render.nodes import Node, blamed
-from ringkit.render.outputs import ROUTES, Output, Rendering
+from ringkit.render.node import Node, blamed
+from ringkit.render.rendering import ROUTES, Output, Rendering
 from ringkit.render.reuse import Reuse, unit_of
 from ringkit.render.routes import route_outputs
-from ringkit.render.sources import Sources
 from ringkit.render.trust import Hooks, read_access
 from ringkit.render.walk import Scope, Walk
 from ringkit.runtime import Runtime
@@ -115,7 +115,7 @@ class Renderer:
     def charts_of(self, job: Job, service: Folder, entry: Component) -> list[Node]:
         """The Helm components that one entry of a service leads to, with only their own config."""
         walk, _, _ = self._prepare(replace(job, scope=Scope(), full=True))
-        for folder in (Folder(Local(job.root)), service):
+        for folder in (Folder(LocalTree(job.root)), service):
             read_access(self._rt, self.sources, folder)
         walk.descend([Node(entry, service, Config(), names=(service.path, entry.name))])
         return [node for node in walk.nodes if node.component.type == "helm"]

@@ -7,9 +7,9 @@ import msgspec
 
 from ringkit.base.errors import RingkitError
 from ringkit.model.settings import Settings
-from ringkit.render.nodes import Draft, Node
-from ringkit.render.outputs import Output, Reference, Rendering, Unit, fingerprint, within
-from ringkit.render.sources import Pins
+from ringkit.render.fetch.fetcher import Pins
+from ringkit.render.node import Draft, Node
+from ringkit.render.rendering import CachedEntry, Output, Reference, Rendering, fingerprint, within
 from ringkit.runtime import Runtime
 
 # Raise this with any change to what the same inputs render to.
@@ -55,7 +55,7 @@ class Reuse:
         repositories = {**node.repositories, **entry.repositories}
         return fingerprint(self._common, node.place, address, repositories, said)
 
-    def standing(self, nodes: list[Node], pins: Pins) -> dict[str, Unit]:
+    def standing(self, nodes: list[Node], pins: Pins) -> dict[str, CachedEntry]:
         """The units, of these entries, whose inputs, references and files are all as published."""
         alike = {
             node.origin: unit
@@ -97,13 +97,13 @@ class Reuse:
         return output if output and output.inputs and not output.edited_from else None
 
 
-def unit_of(draft: Draft, hld_files: set[str]) -> Unit:
+def unit_of(draft: Draft, hld_files: set[str]) -> CachedEntry:
     # A stored line of the HLD would go stale, so a unit with a finding there is walked every time.
     stale = any(finding.file in hld_files for finding in draft.findings)
     clashing = len(set(draft.files)) < len(draft.files)
     inputs = draft.inputs if draft.reusable and not (stale or clashing) else ""
     findings = tuple(draft.findings) if inputs else ()
-    return Unit(
+    return CachedEntry(
         draft.service,
         inputs,
         dict(sorted(draft.references.items())),

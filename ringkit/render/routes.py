@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 from ringkit import yamlio
 from ringkit.model.objects import Finding
 from ringkit.model.routing import Ring, RouterSettings
-from ringkit.render.outputs import ROUTES, Output
-from ringkit.routing.objects import route_files
+from ringkit.render.rendering import ROUTES, Output
+from ringkit.routing.generate import route_files
 from ringkit.routing.table import tables
 
 FOLDER = "ring-routes"

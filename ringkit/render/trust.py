@@ -9,14 +9,14 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.base.redact import is_secret_name, secrets_in
-from ringkit.git import Git, local_path
+from ringkit.git.repo import Git, local_path
 from ringkit.hld.components import misnamed, repeated_keys
 from ringkit.hld.decode import decode
-from ringkit.hld.folders import Folder
+from ringkit.hld.paths import Folder
 from ringkit.model.objects import Finding
 from ringkit.model.settings import HookSettings
-from ringkit.render.nodes import Node
-from ringkit.render.sources import Sources
+from ringkit.render.fetch.fetcher import Sources
+from ringkit.render.node import Node
 from ringkit.runtime import Runtime
 
 log = logging.getLogger(__name__)

@@ -9,14 +9,14 @@ from pathlib import Path
 from ringkit.base import limits
 from ringkit.hld.components import component_file, read_component
 from ringkit.hld.config import Config, read_config
-from ringkit.hld.folders import Folder, Local
-from ringkit.hld.rings import RingEntry, is_ring
+from ringkit.hld.layout import RingEntry, is_ring
+from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.objects import Finding
-from ringkit.render.installs import Installs, Phase
-from ringkit.render.nodes import Draft, Node, blamed
-from ringkit.render.outputs import Unit
+from ringkit.render.fab_install import Installs, Phase
+from ringkit.render.fetch.fetcher import Pins, Sources, is_exact
+from ringkit.render.node import Draft, Node, blamed
+from ringkit.render.rendering import CachedEntry
 from ringkit.render.reuse import Reuse
-from ringkit.render.sources import Pins, Sources, is_exact
 from ringkit.render.trust import Hooks, read_access
 from ringkit.runtime import Runtime
 
@@ -52,11 +52,11 @@ class Walk:
         self.entries: list[str] = []  # the root's, disabled ones too
         self.rings: list[RingEntry] = []
         self.drafts: list[Draft] = []
-        self.reused: dict[str, Unit] = {}
+        self.reused: dict[str, CachedEntry] = {}
         self.findings: list[Finding] = []
 
     def hld(self, root: Path) -> None:
-        folder = Folder(Local(root))
+        folder = Folder(LocalTree(root))
         component, findings = read_component(folder)
         self.findings += findings
         top = Node(component, folder, Config())

@@ -7,18 +7,18 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.changes import gates
-from ringkit.changes.commits import proposed_on
-from ringkit.changes.past import builds_of
-from ringkit.changes.site import Site
 from ringkit.checks.verdict import Verdict
-from ringkit.git import Repo
-from ringkit.hld.ledger import read_ledger
-from ringkit.hld.rings import Hld, RingEntry
+from ringkit.git.repo import Repo
+from ringkit.hld.layout import Layout, RingEntry
+from ringkit.hld.ring_notes import read_ledger
 from ringkit.hld.settings import Stack
 from ringkit.model.objects import Finding
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.model.results import Value
+from ringkit.proposals.recorded import proposed_on
 from ringkit.steps.checkout import Checkout
+from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 
@@ -104,7 +104,7 @@ def _base_site(
 
 
 def _builds(root: Path, stacks: Iterable[Stack]) -> dict[tuple[str, str], RingEntry]:
-    rings = (ring for stack in stacks for ring in Hld(root, stack).rings().values())
+    rings = (ring for stack in stacks for ring in Layout(root, stack).rings().values())
     return {(ring.id, ring.build.identity): ring for ring in rings}
 
 

@@ -8,14 +8,14 @@ from ringkit.base.errors import UsageError
 from ringkit.checks import deletions
 from ringkit.checks.verdict import examine
 from ringkit.hld.components import read_component
-from ringkit.hld.folders import Folder, Local
-from ringkit.hld.ledger import retired_rings
+from ringkit.hld.paths import Folder, LocalTree
+from ringkit.hld.ring_notes import retired_rings
 from ringkit.hld.settings import Stack, read_settings, stacks
 from ringkit.model.names import environment_folder
 from ringkit.model.objects import Finding
-from ringkit.publish.store import Store
-from ringkit.render.outputs import Rendering
+from ringkit.publish.manifest_repo import ManifestRepo
 from ringkit.render.renderer import Job, Renderer
+from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
 from ringkit.runtime import Runtime
 
@@ -25,7 +25,7 @@ class Checkout:
         self, rt: Runtime, root: Path, manifests: str | None, environments: Sequence[str]
     ) -> None:
         self.root = root
-        read_component(Folder(Local(root)))  # the wrong folder is the first thing to say
+        read_component(Folder(LocalTree(root)))  # the wrong folder is the first thing to say
         self.settings = read_settings(root)
         self.stacks = stacks(self.settings, rt.environ, environments)
         self.repo = rt.git.around(root)
@@ -38,11 +38,13 @@ class Checkout:
         self._url = url
 
     @cached_property
-    def store(self) -> Store | None:
-        return Store(self.rt, self._url, self.settings.manifests_branch) if self._url else None
+    def store(self) -> ManifestRepo | None:
+        return (
+            ManifestRepo(self.rt, self._url, self.settings.manifests_branch) if self._url else None
+        )
 
     @property
-    def published(self) -> Store:
+    def published(self) -> ManifestRepo:
         if self.store is None:
             raise UsageError(
                 "No manifest repository is given.",

@@ -1,8 +1,8 @@
 """The rendered change against what is published."""
 
-from ringkit.changes.review import Review, review
-from ringkit.history import History
-from ringkit.hld.rings import Hld
+from ringkit.git.history import History
+from ringkit.hld.layout import Layout
+from ringkit.review.summary import Review, review
 from ringkit.steps.checkout import Checkout
 
 
@@ -10,7 +10,7 @@ def diff(checkout: Checkout) -> Review:
     store, rt = checkout.published, checkout.rt
     renderings = [checkout.render(stack) for stack in checkout.stacks]
     pairs = [(store.replaced_by(rendering), rendering) for rendering in renderings]
-    hld, sources = Hld(checkout.root), checkout.renderer.sources
+    hld, sources = Layout(checkout.root), checkout.renderer.sources
 
     def history_of(name: str, ring: str) -> History:
         service = hld.service(name)

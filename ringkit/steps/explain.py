@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.checks.verdict import Verdict
-from ringkit.hld.rings import Hld
+from ringkit.hld.layout import Layout
 from ringkit.model.results import Value
 from ringkit.render.renderer import Job
 from ringkit.render.routes import rings_in
@@ -32,7 +32,7 @@ def explain(
     if len(checkout.stacks) > 1:
         raise UsageError("The HLD has several environments.", "Choose one with --env.")
     # The Rings may call the service by another name than its folder's.
-    scope = [service] if Hld(checkout.root).component.entry(service) else None
+    scope = [service] if Layout(checkout.root).component.entry(service) else None
     job = Job(checkout.root, checkout.settings, checkout.stacks[0], scope=Scope(scope))
     rendering = checkout.renderer.render(job)
     outputs = [

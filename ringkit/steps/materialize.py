@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 from ringkit.base.errors import Outage, RingkitError
 from ringkit.base.retry import rounds
-from ringkit.checks.compare import compare
 from ringkit.checks.verdict import Verdict
-from ringkit.git import unreachable
+from ringkit.git.repo import unreachable
 from ringkit.hld.settings import Stack, read_settings
 from ringkit.model.names import environment_folder
 from ringkit.model.results import Value
-from ringkit.publish.order import Position
-from ringkit.publish.plan import Plan, plan
-from ringkit.render.outputs import Rendering
+from ringkit.publish.hld_order import HldOrder
+from ringkit.publish.plan import PublishPlan, plan
 from ringkit.render.renderer import Job
+from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
+from ringkit.review.object_diff import compare
 from ringkit.steps.checkout import Checkout
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Options:
+class PublishOptions:
     services: Sequence[str]
     full: bool
     allow_deletions: bool
@@ -52,11 +52,11 @@ class _Part:
     stack: Stack
     services: Collection[str] | None
     rendering: Rendering
-    plan: Plan
+    plan: PublishPlan
 
 
-def materialize(checkout: Checkout, options: Options) -> Materialized:
-    store, position = checkout.published, Position(checkout.rt, checkout.root)
+def materialize(checkout: Checkout, options: PublishOptions) -> Materialized:
+    store, position = checkout.published, HldOrder(checkout.rt, checkout.root)
     if position.dirty:
         log.warning("The HLD has changes that are not committed. They are published too.")
     for attempt in rounds(store.url):
@@ -83,7 +83,9 @@ def materialize(checkout: Checkout, options: Options) -> Materialized:
     raise AssertionError("rounds() raises when it runs out")
 
 
-def _part(checkout: Checkout, position: Position, stack: Stack, options: Options) -> _Part | None:
+def _part(
+    checkout: Checkout, position: HldOrder, stack: Stack, options: PublishOptions
+) -> _Part | None:
     """None where a newer HLD commit has been published."""
     store = checkout.published
     record = store.record(environment_folder(stack))
@@ -111,7 +113,7 @@ def _part(checkout: Checkout, position: Position, stack: Stack, options: Options
     return _Part(stack, services, rendering, made)
 
 
-def _is_undone(checkout: Checkout, position: Position, parts: list[_Part]) -> bool:
+def _is_undone(checkout: Checkout, position: HldOrder, parts: list[_Part]) -> bool:
     """Whether a newer HLD commit renders just what is published.
 
     Its own run then committed nothing, so the record cannot show that this run is late.
@@ -137,7 +139,7 @@ def _is_undone(checkout: Checkout, position: Position, parts: list[_Part]) -> bo
     return True
 
 
-def _message(position: Position, parts: list[_Part]) -> str:
+def _message(position: HldOrder, parts: list[_Part]) -> str:
     commit = position.stamp.commit if position.stamp else None
     source = f"HLD {commit[:10]}" if commit else "an HLD that is not in git"
     folders = ", ".join(part.rendering.folder for part in parts if part.plan.files)
@@ -155,7 +157,7 @@ def _message(position: Position, parts: list[_Part]) -> str:
 
 
 def _result(
-    checkout: Checkout, position: Position, outcome: str, parts: list[_Part], commit: str | None
+    checkout: Checkout, position: HldOrder, outcome: str, parts: list[_Part], commit: str | None
 ) -> Materialized:
     store = checkout.published
     differing = [

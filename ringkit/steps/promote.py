@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.changes.promote import Move, Promote
-from ringkit.changes.propose import propose
-from ringkit.changes.site import Site
 from ringkit.model.names import checked_ring
 from ringkit.model.results import Proposal
+from ringkit.proposals.propose import propose
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

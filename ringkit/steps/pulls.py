@@ -5,15 +5,15 @@ import logging
 
 from ringkit.base.errors import Outage, RingkitError, suggest
 from ringkit.base.retry import rounds
-from ringkit.changes.change import Change
-from ringkit.changes.commits import change_on, proposed_on
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.placing import services_of
-from ringkit.changes.propose import propose
-from ringkit.changes.site import Site
+from ringkit.changes.set_build import services_of
 from ringkit.forges import MergeConflict, MergeRefused
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest
 from ringkit.model.results import PullLink, Value
+from ringkit.proposals.change import Change
+from ringkit.proposals.propose import propose
+from ringkit.proposals.recorded import change_on, proposed_on
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

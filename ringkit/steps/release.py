@@ -7,26 +7,27 @@ from typing import Any
 from msgspec.structs import asdict
 
 from ringkit.base.errors import Outage, RingkitError, UsageError
-from ringkit.changes.commits import change_on
-from ringkit.changes.propose import propose
 from ringkit.changes.release import Release, Taken, feeder
-from ringkit.changes.site import Site
-from ringkit.git import checked_url
-from ringkit.hld.rings import Service
+from ringkit.git.repo import checked_url
+from ringkit.hld.layout import Service
 from ringkit.model import names
 from ringkit.model.builds import Build
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.model.results import Proposal
+from ringkit.proposals.propose import propose
+from ringkit.proposals.recorded import change_on
 from ringkit.runtime import Runtime
-from ringkit.steps import source, update_source
+from ringkit.steps import source_repo as source
+from ringkit.steps import update_source
 from ringkit.steps.sites import hld_site
 from ringkit.steps.tag import tag_of
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Options:
+class ReleaseOptions:
     hld: str | None
     manifests: str | None
     service: str | None
@@ -56,7 +57,7 @@ class Released(RingProposal, frozen=True):
     source_updated: bool = False
 
 
-def release(rt: Runtime, options: Options) -> Released:
+def release(rt: Runtime, options: ReleaseOptions) -> Released:
     repo = source.checkout(rt)
     try:
         push = source.push_of(rt, repo, options.branch, options.commit, options.build_id)

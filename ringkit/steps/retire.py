@@ -7,20 +7,20 @@ from collections.abc import Collection
 from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes.commits import proposed_on
 from ringkit.changes.hld_change import HldChange
-from ringkit.changes.past import builds_of
-from ringkit.changes.propose import propose
 from ringkit.changes.release import Release
 from ringkit.changes.retire import Leaving, Retire, is_default
-from ringkit.changes.site import Site
-from ringkit.hld.ledger import read_ledger, retired_rings
-from ringkit.hld.rings import RingEntry, Service
+from ringkit.hld.layout import RingEntry, Service
+from ringkit.hld.ring_notes import read_ledger, retired_rings
 from ringkit.model.names import environment_folder
 from ringkit.model.pulls import PullRequest
 from ringkit.model.results import Proposal
 from ringkit.model.settings import seconds
+from ringkit.proposals.propose import propose
+from ringkit.proposals.recorded import proposed_on
 from ringkit.steps.pulls import open_changes
+from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 

@@ -1,12 +1,12 @@
 """Proposes an earlier build for a ring."""
 
 from ringkit.base.errors import RingkitError, suggest
-from ringkit.changes.past import PastBuild, builds_of
-from ringkit.changes.propose import propose
 from ringkit.changes.rollback import Rollback
-from ringkit.changes.site import Site
-from ringkit.hld.ledger import read_ledger
+from ringkit.hld.ring_notes import read_ledger
 from ringkit.model.results import Proposal
+from ringkit.proposals.propose import propose
+from ringkit.workspace.ring_history import PastBuild, builds_of
+from ringkit.workspace.workspace import Site
 
 
 def rollback(site: Site, service: str, ring: str, to: str | None, dry_run: bool) -> Proposal:

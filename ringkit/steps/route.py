@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 
 from ringkit.base.errors import RingkitError, UsageError
-from ringkit.changes.propose import propose
 from ringkit.changes.route import Route
-from ringkit.changes.site import Site
 from ringkit.model.results import Proposal
 from ringkit.model.routing import Match
+from ringkit.proposals.propose import propose
 from ringkit.routing.matches import checked, parse_match
+from ringkit.workspace.workspace import Site
 
 
 def audience(

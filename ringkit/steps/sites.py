@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ringkit.base.errors import UsageError
-from ringkit.changes.site import Site
 from ringkit.hld.components import FILES
 from ringkit.runtime import Runtime
+from ringkit.workspace.workspace import Site
 
 
 def own_origin(rt: Runtime) -> str | None:

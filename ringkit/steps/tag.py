@@ -3,7 +3,7 @@
 from ringkit.model.names import image_tag, ring_name
 from ringkit.model.results import Value
 from ringkit.runtime import Runtime
-from ringkit.steps import source
+from ringkit.steps import source_repo as source
 
 
 class Tag(Value, frozen=True):

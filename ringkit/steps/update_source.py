@@ -5,11 +5,11 @@ import logging
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.changes.site import Site
-from ringkit.git import unreachable
+from ringkit.git.repo import unreachable
 from ringkit.hld.config import config_file
-from ringkit.hld.folders import Folder, Local
-from ringkit.steps.source import Push, RingFolder
+from ringkit.hld.paths import Folder, LocalTree
+from ringkit.steps.source_repo import Push, RingFolder
+from ringkit.workspace.workspace import Site
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ def record(site: Site, url: str, folder: RingFolder, push: Push, ring: str, tag:
         return False
     repo.run("read-tree", push.commit)
     repo.run("checkout", "-q", push.commit, "--", folder.path)
-    file = config_file(Folder(Local(repo.path), folder.path), "common")
+    file = config_file(Folder(LocalTree(repo.path), folder.path), "common")
     if file.disk.resolve() != repo.path / file.path:
         raise RingkitError("This file is behind a link.", "Make it a plain file.", file=file.path)
     editor = yamlio.Editor(file.disk, file.path)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ringkit.ci import detect
-from ringkit.ci.text import harmless, without_skip_markers
+from ringkit.ci.sanitize import harmless, without_skip_markers
 
 AZURE, GITHUB, GITLAB = {"TF_BUILD": "True"}, {"GITHUB_ACTIONS": "true"}, {"GITLAB_CI": "true"}
 

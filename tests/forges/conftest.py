@@ -5,8 +5,8 @@ import pytest
 from ringkit.base.process import Processes
 from ringkit.forges import forge_for
 from ringkit.forges.credentials import git_headers
-from ringkit.git import Git
-from ringkit.model.pulls import Draft, ForgeSettings
+from ringkit.git.repo import Git
+from ringkit.model.pulls import ForgeSettings, PullText
 from tests.support.standins import STAND_INS
 
 
@@ -48,7 +48,7 @@ class Bed:
 
     def propose(self, name, files=None, title="Title", body="Body"):
         head = self.push(name, files, title=title, body=body)
-        return self.forge.open(f"ringkit/{name}", "main", Draft(title, body)), head
+        return self.forge.open(f"ringkit/{name}", "main", PullText(title, body)), head
 
     def branches(self):
         lines = self.git("ls-remote", "--heads", "origin").splitlines()

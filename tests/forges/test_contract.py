@@ -7,7 +7,7 @@ import pytest
 
 from ringkit.base.errors import RingkitError
 from ringkit.forges import MergeConflict, MergeRefused
-from ringkit.model.pulls import Draft
+from ringkit.model.pulls import PullText
 
 STAND_INS = ["azure", "github", "gitlab"]
 HOSTED = [*STAND_INS, pytest.param("gitea", marks=pytest.mark.xdist_group("gitea"))]
@@ -24,10 +24,10 @@ def test_open_find_update_and_close(bed):
     assert (pull.branch, pull.base, pull.body) == (f"ringkit/{name}", "main", body)
     assert forge.find(pull.branch, "main") == forge.get(pull.id) == pull
     assert forge.find(pull.branch, "other") is None
-    assert forge.open(pull.branch, "main", Draft("Title", body)) == pull
+    assert forge.open(pull.branch, "main", PullText("Title", body)) == pull
     if forge.text_in_commit:
         bed.push(name, title="New", body="Text")
-    assert forge.update(pull, Draft("New", "Text")) == forge.get(pull.id)
+    assert forge.update(pull, PullText("New", "Text")) == forge.get(pull.id)
     assert [(one.title, one.body) for one in forge.open_pulls()] == [("New", "Text")]
     forge.close(pull)
     forge.close(pull)
@@ -79,7 +79,7 @@ def test_policy_holds_and_auto_merge_waits_for_it(bed):
 @hosted
 def test_labels_reviewers_limits_and_tokens(bed, caplog):
     bed.push("ring")
-    draft = Draft("t" * 500, "🚀" * 40_000, labels=("canary",), reviewers=("unknown",))
+    draft = PullText("t" * 500, "🚀" * 40_000, labels=("canary",), reviewers=("unknown",))
     for token, remedy in (("wrong", "token in RINGKIT_TOKEN is"), ("", "Set RINGKIT_TOKEN or ")):
         with pytest.raises(RingkitError, match=f"{remedy}.*(scope|write access)"):
             bed.connect({"RINGKIT_TOKEN": token}).open("ringkit/ring", "main", draft)
@@ -103,7 +103,7 @@ def test_faults_are_ridden_out_and_nothing_is_done_twice(bed):
     pull, head = bed.propose("ring")
     assert len(server.repository(bed.url).pulls) == 1
     server.calls.clear()
-    bed.forge.update(pull, Draft("Title", "Body"))
+    bed.forge.update(pull, PullText("Title", "Body"))
     assert [method for method, _ in server.calls] == ["GET"]
     server.lose_reply(method="PATCH" if server.name == "azure" else "PUT")
     bed.forge.merge(pull, head)
@@ -137,7 +137,7 @@ def test_the_token_is_led_to_no_other_server(bed, tmp_path):
         assert (bed.forge.open_pulls(), other.calls) == ([], [])
         bed.server.fail(status=302, headers={"Location": other.url})
         with pytest.raises(RingkitError, match="has moved"):
-            bed.forge.open("ringkit/ring", "main", Draft("Title", ""))
+            bed.forge.open("ringkit/ring", "main", PullText("Title", ""))
         assert other.authorizations == [""]
     with pytest.raises(RingkitError, match="set RINGKIT_FORGE_API instead"):
         bed.connect(api=bed.server.url.replace("127.0.0.1", "localhost"))

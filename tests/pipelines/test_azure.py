@@ -2,7 +2,7 @@
 
 import pytest
 
-from ringkit.pipelines import hld_files
+from ringkit.setup.pipelines import hld_files
 from tests.pipelines.azure_agent import run_pipeline
 from tests.pipelines.shop import Shop
 from tests.support.registry import running_registry

@@ -7,7 +7,7 @@ import pytest
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.pipelines import hld_files, source_files
+from ringkit.setup.pipelines import hld_files, source_files
 from tests.support.programs import program
 from tests.support.shell import PROJECT, write
 

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 from ringkit import yamlio
-from ringkit.pipelines import source_files
+from ringkit.setup.pipelines import source_files
 from tests.pipelines.shop import Shop
 from tests.support import gitea, network
 from tests.support.programs import program

@@ -3,7 +3,7 @@
 import pytest
 
 from ringkit.runtime import running
-from ringkit.steps.scaffold import for_a_runner
+from ringkit.setup.scaffold import for_a_runner
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ import pytest
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.changes import rollout_plain
 from ringkit.model.rollout import RolloutRequest, RolloutSettings
 from ringkit.rollouts import durations, rules
+from ringkit.workload_rollout import manifests as rollout_plain
 from tests.rollouts.samples import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 from tests.support.cluster import documents, eventually
 from tests.support.shell import write

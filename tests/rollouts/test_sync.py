@@ -1,7 +1,7 @@
 import pytest
 
 from ringkit import yamlio
-from ringkit.rollouts.sync import sync_files
+from ringkit.setup.reconcilers import sync_files
 from tests.support.cluster import documents, eventually
 from tests.support.programs import program
 from tests.support.shell import write

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from ringkit import yamlio
-from ringkit.routing.rings import read_ring, valid_form
+from ringkit.routing.ring_resource import read_ring, valid_form
 from tests.support.programs import program
 from tests.support.shell import PROJECT
 

@@ -4,7 +4,7 @@ import pytest
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.model.routing import Port, RouterSettings
-from ringkit.routing.rings import is_ring, read_ring, valid_form
+from ringkit.routing.ring_resource import is_ring, read_ring, valid_form
 from tests.support.cluster import Refused
 from tests.support.rings import ring, ring_data
 

@@ -8,7 +8,7 @@ from ringkit.model.objects import Manifest, ObjectId
 from ringkit.model.routing import SETTINGS_OF
 from ringkit.routing.backends import backends_of
 from ringkit.routing.features import Feature
-from ringkit.routing.objects import route_files
+from ringkit.routing.generate import route_files
 from ringkit.routing.routers import ROUTERS, starter_settings
 from ringkit.routing.table import tables
 from tests.routing import cases

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from ringkit import tools
+from ringkit.clients import conda as tools
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ringkit"
 

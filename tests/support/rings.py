@@ -3,9 +3,9 @@
 import msgspec
 
 from ringkit.model.routing import RouterSettings
+from ringkit.routing.generate import route_files
 from ringkit.routing.matches import parse_match
-from ringkit.routing.objects import route_files
-from ringkit.routing.rings import read_ring
+from ringkit.routing.ring_resource import read_ring
 from ringkit.routing.routers import starter_settings
 
 

@@ -15,7 +15,7 @@ from ringkit.cli.common import (
     ringkit_command,
 )
 from ringkit.runtime import Runtime
-from ringkit.steps.add_service import Options, add_service
+from ringkit.setup.add_service import ServiceOptions, add_service
 from ringkit.steps.sites import hld_site
 
 
@@ -54,7 +54,7 @@ def command(rt: Runtime, hld: str | None, **options: Any) -> Report:
 
     In a repository with several services, run it in each service's folder.
     """
-    result = add_service(hld_site(rt, hld), Options(**options))
+    result = add_service(hld_site(rt, hld), ServiceOptions(**options))
     report = proposal_report(result)
     files = files_text(
         result.written, result.kept, "would write" if options["dry_run"] else "wrote"

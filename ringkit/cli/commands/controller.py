@@ -45,7 +45,7 @@ def command(
             "The controller needs kopf, which is not installed.",
             "Install ringkit with its `controller` extra, as in: pip install '.[controller]'",
         )
-    from ringkit.controller.running import run
+    from ringkit.controller.operator import run
 
     def load() -> RouterSettings:
         if config:

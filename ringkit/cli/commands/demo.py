@@ -6,7 +6,7 @@ import click
 
 from ringkit.cli.common import Report, ringkit_command
 from ringkit.runtime import Runtime
-from ringkit.steps.demo import demo
+from ringkit.setup.demo import demo
 
 
 @ringkit_command("demo", "ringkit demo try-ringkit")

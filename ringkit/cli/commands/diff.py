@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from ringkit.changes import text
 from ringkit.cli.common import Report, environments_option, manifests_option, ringkit_command
+from ringkit.review import format as text
 from ringkit.runtime import Runtime
 from ringkit.steps.checkout import Checkout
 from ringkit.steps.diff import diff

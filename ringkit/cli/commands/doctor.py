@@ -1,6 +1,6 @@
 from ringkit.cli.common import Report, hld_option, manifests_option, ringkit_command
 from ringkit.runtime import Runtime
-from ringkit.steps.doctor import Check, doctor
+from ringkit.setup.doctor import Check, doctor
 
 _STYLES = {"F": "red", "w": "yellow"}
 

@@ -6,9 +6,9 @@ import click
 
 from ringkit.base.errors import UsageError
 from ringkit.cli.common import Report, ringkit_command
+from ringkit.fab import edit as fab_edit
 from ringkit.hld.components import METHODS, TYPES
 from ringkit.runtime import Runtime
-from ringkit.steps import fab_edit
 
 
 def _report(edited: fab_edit.Edited) -> Report:

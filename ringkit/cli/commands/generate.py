@@ -5,8 +5,8 @@ from pathlib import Path
 import click
 
 from ringkit.cli.common import Report, ringkit_command
+from ringkit.fab.generate import Generated, generate
 from ringkit.runtime import Runtime
-from ringkit.steps.generate import Generated, generate
 
 environments_argument = click.argument("environments", metavar="[ENV]...", nargs=-1)
 validate_option = click.option(

@@ -8,7 +8,7 @@ import click
 from ringkit.cli.common import Report, ci_option, files_text, ringkit_command
 from ringkit.model.routing import RouterType
 from ringkit.runtime import Runtime
-from ringkit.steps.init import Options, init
+from ringkit.setup.init import InitOptions, init
 
 
 @ringkit_command(
@@ -49,7 +49,7 @@ from ringkit.steps.init import Options, init
 )
 def command(rt: Runtime, folder: Path, **options: Any) -> Report:
     """Write a new HLD in DIR, or add what an existing one lacks."""
-    result = init(rt, folder, Options(**options))
+    result = init(rt, folder, InitOptions(**options))
     then = "Commit and push these, then run 'ringkit add-service' in a service's repository."
     files = files_text(result.written, result.kept)
     return Report(result, f"{files}\n{then if result.changed else 'Nothing is missing.'}".strip())

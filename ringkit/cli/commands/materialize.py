@@ -15,7 +15,7 @@ from ringkit.cli.common import (
 )
 from ringkit.runtime import Runtime
 from ringkit.steps.checkout import Checkout
-from ringkit.steps.materialize import Materialized, Options, materialize
+from ringkit.steps.materialize import Materialized, PublishOptions, materialize
 
 _MOST = 50
 
@@ -42,7 +42,9 @@ def command(
     rt: Runtime, manifests: str | None, environments: tuple[str, ...], **options: Any
 ) -> Report:
     """Render what changed, check it, and publish it in one commit."""
-    result = materialize(Checkout(rt, Path.cwd(), manifests, environments), Options(**options))
+    result = materialize(
+        Checkout(rt, Path.cwd(), manifests, environments), PublishOptions(**options)
+    )
     text = _text(result)
     outputs = {"changed": str(result.changed).lower(), "commit": result.commit or ""}
     return Report(result, text, summary=block(text), outputs=outputs)

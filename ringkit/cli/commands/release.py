@@ -13,7 +13,7 @@ from ringkit.cli.common import (
     ringkit_command,
 )
 from ringkit.runtime import Runtime
-from ringkit.steps.release import Options, release
+from ringkit.steps.release import ReleaseOptions, release
 
 
 @ringkit_command("release", "ringkit release --build-id 42 --hld https://github.com/acme/hld")
@@ -37,5 +37,5 @@ from ringkit.steps.release import Options, release
 @proposing
 def command(rt: Runtime, **options: Any) -> Report:
     """Propose this build for the ring, or rings, that its branch feeds."""
-    result = release(rt, Options(**options))
+    result = release(rt, ReleaseOptions(**options))
     return proposal_report(*(result.rings or [result]), data=result)

@@ -7,7 +7,7 @@ import click
 from ringkit.cli.common import Report, dry_run_option, proposal_report, ringkit_command
 from ringkit.model.rollout import DURATION, INCREMENT, Strategy, Traffic
 from ringkit.runtime import Runtime
-from ringkit.steps import rollout as step
+from ringkit.workload_rollout import target as step
 
 _Function = Callable[..., Report]
 _SETTINGS = ("engine", "strategy", "duration", "increment", "replicas", "traffic")

@@ -8,7 +8,7 @@ import msgspec
 
 from ringkit.base.errors import UsageError
 from ringkit.base.files import write_whole
-from ringkit.ci.text import harmless
+from ringkit.ci.sanitize import harmless
 from ringkit.cli.common import (
     Report,
     environments_option,
@@ -16,10 +16,10 @@ from ringkit.cli.common import (
     manifests_option,
     ringkit_command,
 )
-from ringkit.cli.output import Output
-from ringkit.model.status import Status
+from ringkit.cli.console import Console
 from ringkit.runtime import Runtime
-from ringkit.steps.status import status
+from ringkit.status.collect import status
+from ringkit.status.model import Status
 
 _SUFFIXES = {".html": "html", ".htm": "html", ".md": "markdown", ".txt": "table"}
 
@@ -68,13 +68,13 @@ def command(
     if as_json and not output:
         return Report(found, "")
     # Before the layout: a token that is folded or escaped would no longer be recognised.
-    found = msgspec.convert(Output(rt.environ).cleaned(msgspec.to_builtins(found)), Status)
+    found = msgspec.convert(Console(rt.environ).cleaned(msgspec.to_builtins(found)), Status)
     if not output and form in (None, "table"):
-        from ringkit.cli.status import table
+        from ringkit.status import table
 
         width = shutil.get_terminal_size().columns if sys.stdout.isatty() else None
         return Report(found, table.view(found, width), styles=table.STYLES)
-    text = importlib.import_module(f"ringkit.cli.status.{form}").view(found)
+    text = importlib.import_module(f"ringkit.status.{form}").view(found)
     if not output:
         return Report(found, text)
     write_whole(output, f"{harmless(text)}\n".encode())

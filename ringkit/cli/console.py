@@ -1,0 +1,67 @@
+"""Everything that reaches stdout or stderr goes through here, redacted and defused."""
+
+import json
+import logging
+import os
+import sys
+from collections.abc import Mapping
+from typing import Any
+
+import click
+
+from ringkit import ci
+from ringkit.base.errors import RingkitError, place
+from ringkit.base.redact import redact, secrets_in
+from ringkit.ci.sanitize import harmless
+
+
+def coloured() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+
+
+class Console(logging.Handler):
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        super().__init__()
+        self._secrets = secrets_in(environ)
+        self._runner = ci.detect(environ)
+        self._warned: set[str] = set()
+
+    def clean(self, text: str) -> str:
+        return redact(text.encode(errors="replace").decode(), self._secrets)
+
+    def emit(self, record: logging.LogRecord) -> None:
+        text = record.getMessage()
+        if record.levelno < logging.WARNING:
+            click.echo(harmless(self.clean(text)), err=True)
+        elif text not in self._warned:  # several environments often give the same warning
+            self._warned.add(text)
+            file, line = getattr(record, "file", None), getattr(record, "line", None)
+            self._complain(record.levelno >= logging.ERROR, text, file, line)
+
+    def fail(self, error: RingkitError) -> None:
+        self._complain(True, f"{error.cause}\n  {error.remedy}".rstrip(), error.file, error.line)
+
+    def _complain(self, fatal: bool, text: str, file: str | None, line: int | None) -> None:
+        text = self.clean(text)
+        file = file and self.clean(file)
+        words = ["error:" if fatal else "warning:", place(file, line, ":"), text]
+        click.echo(harmless(" ".join(filter(None, words))), err=True)
+        self._runner.annotate("error" if fatal else "warning", text, file, line)
+
+    def text(self, text: str, styles: Mapping[str, str] | None = None) -> None:
+        """Print the result. `styles` colours the lines that begin with one of its keys."""
+        lines = harmless(self.clean(text)).split("\n")
+        if styles and coloured():
+            lines = [click.style(line, fg=styles.get(line[:1])) for line in lines]
+        click.echo("\n".join(lines))
+
+    def json(self, data: Any) -> None:
+        # The escape means the same to a JSON reader, and nothing to a CI runner.
+        click.echo(json.dumps(self.cleaned(data), indent=2).replace("##", "#\\u0023"))
+
+    def cleaned(self, data: Any) -> Any:
+        if isinstance(data, dict):
+            return {key: self.cleaned(value) for key, value in data.items()}
+        if isinstance(data, list | tuple):
+            return [self.cleaned(value) for value in data]
+        return self.clean(data) if isinstance(data, str) else data

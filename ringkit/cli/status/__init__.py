@@ -1,1 +1,0 @@
-"""The views of `ringkit status`. Each module has `view(status) -> str`."""

@@ -1,0 +1,128 @@
+"""ringkit's own clone of one remote. Every fetch and every push goes through it."""
+
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from ringkit.base.errors import RingkitError
+from ringkit.base.process import Finished
+from ringkit.git.repo import Git, Remote, Repo, checked_url, local_path, unreachable
+
+_FETCHED = "refs/remotes/origin/"
+_WHOLE_HISTORY = 2**31 - 1  # git's own value for --unshallow, which also works on a full clone
+_LOCKED = re.compile(r"cannot lock ref|\.lock\b")
+_LOCK_WAITS = (0.1, 0.2, 0.4, 0.8)
+
+
+class RefUpdate(NamedTuple):
+    """A ref moves only if it is still at `old`. On either side, "" means no such ref."""
+
+    old: str
+    new: str
+
+
+@dataclass(frozen=True)
+class PushResult:
+    outcome: Literal["pushed", "lost", "refused"]
+    error: RingkitError | None = None  # set when it was refused
+    said: str = ""  # git's own words
+
+    def won(self) -> bool:
+        """True if it was pushed, False if it lost a race. A refusal is raised."""
+        if self.error:
+            raise self.error
+        return self.outcome == "pushed"
+
+
+@dataclass(frozen=True)
+class Clone(Repo):
+    url: str
+    treeless: bool = False  # fetch commits without their files, where the server can filter
+
+    @classmethod
+    def of(cls, git: Git, url: str, folder: Path, *, treeless: bool = False) -> "Clone":
+        """An empty clone in an empty folder. Nothing is fetched yet."""
+        return cls(git, git.create(folder).path, checked_url(url), treeless)
+
+    def remote(self) -> Remote:
+        """What the remote has now."""
+        return self.git.remote(self.url)
+
+    def fetch_branches(self, *patterns: str, shallow: bool = False) -> dict[str, str]:
+        """Fetch these branches, and return the tip of each branch that the clone then has.
+
+        A pattern may end in `*`. A shallow fetch takes the tips alone; any other takes all history.
+        """
+        refspecs = [f"+refs/heads/{each}:{_FETCHED}{each}" for each in patterns]
+        depth = 1 if shallow else _WHOLE_HISTORY if (self.path / ".git/shallow").exists() else None
+        done = self._fetch(refspecs, depth)
+        if not done.ok and any("*" in each for each in patterns):
+            done = self._fetch(refspecs, depth)  # a branch that is deleted meanwhile fails a fetch
+        if not done.ok:
+            raise unreachable(self.url, done)
+        listing = self.run("for-each-ref", "--format=%(objectname) %(refname)", _FETCHED)
+        pairs = (line.split(" ", 1) for line in listing.split("\n") if line)
+        return {name.removeprefix(_FETCHED): commit for commit, name in pairs}
+
+    def fetch_everything(self) -> None:
+        """Fetch every branch, tag and kept commit, with its history."""
+        refspecs = [f"+refs/{kind}/*:refs/all/{kind}/*" for kind in ("heads", "tags", "ringkit")]
+        if not (done := self._fetch(refspecs, None)).ok:
+            raise unreachable(self.url, done)
+
+    def fetch_commits(self, commits: Iterable[str], *, shallow: bool = False) -> bool:
+        """Whether all of them came. False does not tell a missing commit from a failed call."""
+        refspecs = [f"+{commit}:refs/commits/{commit}" for commit in commits]
+        return self._fetch(refspecs, 1 if shallow else None).ok
+
+    def copy_commit(self, checkout: Repo, commit: str) -> None:
+        """Take a commit that was never pushed from a local checkout, which may be shallow."""
+        refspec = f"+{commit}:refs/commits/{commit}"
+        self.run("fetch", "-q", "--no-tags", "--update-shallow", "--", str(checkout.path), refspec)
+
+    def _fetch(self, refspecs: list[str], depth: int | None) -> Finished:
+        options = ["-q", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
+        options += [f"--depth={depth}"] if depth else []
+        if not self.treeless:
+            return self.attempt("fetch", *options, "--", self.url, *refspecs)
+        # A filter needs a named remote. Naming it for this call alone keeps git from fetching
+        # missing files by itself later.
+        origin = ("-c", f"remote.origin.url={self.url}")
+        return self.attempt(*origin, "fetch", *options, "--filter=tree:0", "origin", *refspecs)
+
+    def push(
+        self, updates: Mapping[str, RefUpdate], watching: Mapping[str, str] | None = None
+    ) -> PushResult:
+        """Update all of these refs, or none.
+
+        Servers word a lost race in many ways, so a failed push is judged by what the remote has
+        afterwards. A move of a ref in `watching` also counts as a lost race.
+        """
+        expected = {**(watching or {}), **{ref: each.old for ref, each in updates.items()}}
+        waits = iter(_LOCK_WAITS)
+        while not (done := self._push(updates)).ok:
+            now = self.remote().refs
+            if all(now.get(ref, "") == each.new for ref, each in updates.items()):
+                break  # only the reply was lost
+            if any(now.get(ref, "") != old for ref, old in expected.items()):
+                return PushResult("lost")
+            # The winner of a race may hold the lock and not have moved the ref yet.
+            if not (_LOCKED.search(done.stderr) and (wait := next(waits, 0))):
+                return PushResult("refused", unreachable(self.url, done), done.stderr)
+            time.sleep(wait)
+        return PushResult("pushed")
+
+    def _push(self, updates: Mapping[str, RefUpdate]) -> Finished:
+        options = ["-q", "--no-verify", "--no-follow-tags"]
+        options += ["--atomic"] if len(updates) > 1 else []
+        options += [f"--force-with-lease={ref}:{each.old}" for ref, each in updates.items()]
+        if local_path(self.url):
+            # A local repository may have the branch checked out; git then updates a clean tree.
+            options += [
+                "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack"
+            ]
+        refspecs = [f"{each.new}:{ref}" for ref, each in updates.items()]
+        return self.attempt("push", *options, "--", self.url, *refspecs)

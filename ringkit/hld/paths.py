@@ -1,0 +1,64 @@
+"""A folder of the HLD or of a fetched source, and the one way to reach a file from it."""
+
+import os
+import posixpath
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+class Tree(Protocol):
+    @property
+    def root(self) -> Path: ...
+
+    @property
+    def source(self) -> str | None:
+        """The repository that it came from; None for the HLD itself."""
+
+    def locate(self, path: str) -> Path:
+        """Where this path, from the checkout's top, is on disk. It need not exist."""
+
+    def show(self, path: str) -> str:
+        """The path as messages give it."""
+
+
+@dataclass(frozen=True)
+class LocalTree:
+    """The HLD. It is trusted, so its paths may lead anywhere, as under Fabrikate."""
+
+    root: Path
+    source: None = None
+
+    def locate(self, path: str) -> Path:
+        return self.root / path
+
+    def show(self, path: str) -> str:
+        return path
+
+
+@dataclass(frozen=True)
+class Folder:
+    checkout: Tree
+    path: str = "."
+
+    def __truediv__(self, part: str) -> "Folder":
+        return Folder(self.checkout, posixpath.normpath(posixpath.join(self.path, part)))
+
+    def below(self, part: str) -> "Folder":
+        """Like `/`, but `part` is relative even with a slash in front, as Go joins paths."""
+        return self / part.lstrip("/")
+
+    @property
+    def disk(self) -> Path:
+        return self.checkout.locate(self.path)
+
+    @property
+    def shown(self) -> str:
+        return self.checkout.show(self.path)
+
+    def names(self) -> list[str]:
+        """What is in the folder, in name order; nothing if it is not a folder."""
+        try:
+            return sorted(entry.name for entry in os.scandir(self.disk))
+        except (FileNotFoundError, NotADirectoryError):
+            return []

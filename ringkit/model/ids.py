@@ -1,0 +1,36 @@
+"""What a ring and an environment are called."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RingId:
+    service: str
+    ring: str
+
+    @classmethod
+    def parse(cls, text: str) -> "RingId":
+        """Read `cart/main`, as stored formats write it."""
+        service, _, ring = text.partition("/")
+        return cls(service, ring)
+
+    def __str__(self) -> str:
+        return f"{self.service}/{self.ring}"
+
+    def __lt__(self, other: "RingId") -> bool:
+        return str(self) < str(other)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """A stack of Fabrikate's config files, the strongest first. `common` is always read last."""
+
+    names: tuple[str, ...] = ()
+
+    @property
+    def folder(self) -> str:
+        """Its folder in the manifest repository."""
+        return "-".join(self.names) or "common"
+
+
+COMMON = Environment()

@@ -1,0 +1,85 @@
+"""Keeps a late run from publishing an older HLD commit over a newer one."""
+
+import logging
+from functools import cached_property
+from pathlib import Path
+
+from ringkit.base.errors import Outage, RingkitError
+from ringkit.git.history import History
+from ringkit.git.repo import is_commit
+from ringkit.publish.record import Stamp
+from ringkit.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+
+class HldOrder:
+    """Where the HLD checkout stands in its repository's history."""
+
+    def __init__(self, rt: Runtime, root: Path) -> None:
+        self._rt = rt
+        self._repo = rt.git.around(root)
+        self.origin = self._repo.origin() if self._repo else None
+        self.stamp: Stamp | None = None
+        self.dirty = False
+        self.prefix = "."  # of the HLD, within its repository
+        if self._repo and (head := self._repo.commit_of("HEAD")):
+            time = self._repo.run("log", "-1", "--no-show-signature", "--format=%ct", head)
+            self.stamp = Stamp(head, int(time))
+            self.prefix = root.resolve().relative_to(self._repo.path.resolve()).as_posix()
+            changed = self._repo.run(
+                "--no-optional-locks", "status", "--porcelain", "--", self.prefix
+            )
+            self.dirty = any(not line.endswith("generated/") for line in changed.splitlines())
+
+    def is_behind(self, published: Stamp | None) -> bool:
+        ours, repo = self.stamp, self._repo
+        if not (ours and repo and published and is_commit(published.commit)):
+            return False
+        if published.commit == ours.commit:
+            return False
+        if repo.commit_of(published.commit):
+            if repo.is_ancestor(published.commit, ours.commit):
+                return False
+            if repo.is_ancestor(ours.commit, published.commit):
+                return not self._is_the_tip(published.commit)
+        # A shallow checkout cannot tell, nor one that was made before the other commit.
+        if (history := self._history) and history.has(ours.commit):
+            later = history.contains(published.commit, ours.commit)
+            return later and not self._is_the_tip(published.commit)
+        return published.time > ours.time
+
+    def _is_the_tip(self, later: str) -> bool:
+        """Whether the default branch ends here, so the later commit was reset or never merged."""
+        history, repo = self._history, self._repo
+        if not (history and repo and self.stamp and (branch := history.remote.default_branch)):
+            return False
+        if history.branches.get(branch) != self.stamp.commit:
+            return False
+        local = repo.commit_of(f"refs/heads/{branch}")  # which may be ahead, and not yet pushed
+        return not (local and repo.commit_of(later) and repo.is_ancestor(later, local))
+
+    def newer_tip(self) -> str | None:
+        """The tip of origin's default branch, if that has moved on from this checkout."""
+        history = self._history
+        if not (history and self.stamp):
+            return None
+        tip = history.branches.get(history.remote.default_branch or "")
+        moved = tip and tip != self.stamp.commit and history.contains(tip, self.stamp.commit)
+        return tip if moved else None
+
+    def forget(self) -> None:
+        """Look at origin afresh: whoever won a race may have published a commit not seen yet."""
+        self.__dict__.pop("_history", None)
+
+    @cached_property
+    def _history(self) -> History | None:
+        if not self.origin:
+            return None
+        try:
+            return History(self._rt.git, self._rt.folder("history"), self.origin)
+        except Outage:
+            raise
+        except RingkitError as error:  # a pipeline may have no access to origin
+            log.warning("%s HLD commits are ordered by their dates instead.", error.cause)
+            return None

@@ -1,0 +1,175 @@
+"""One commit of the manifest repository. It is read and written as git objects, never as files."""
+
+import json
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+
+from ringkit import yamlio
+from ringkit.base.errors import RingkitError
+from ringkit.base.process import Finished
+from ringkit.git.repo import Repo, checked_url, unreachable
+from ringkit.publish import record as records
+from ringkit.publish.record import Record, mark_of, record_path
+from ringkit.render.rendering import Output, Rendering, digest
+from ringkit.runtime import Runtime
+
+_SEEN = "refs/remotes/published"
+
+
+class ManifestRepo:
+    def __init__(self, rt: Runtime, url: str, branch: str = "") -> None:
+        self.url = checked_url(url)
+        self._rt = rt
+        self._git = rt.git
+        self._repo = rt.git.create(rt.folder("manifests"))
+        self._asked = branch
+        self.refresh()
+
+    def refresh(self) -> None:
+        remote = self._git.remote(self.url)
+        self.branch = self._asked or remote.default_branch or ""
+        if not self.branch and remote.branches:
+            raise RingkitError(
+                f"{self.url} has no default branch.", "Set manifestsBranch in ringkit.yaml."
+            )
+        self.branch = self.branch or self._first_branch()
+        self.tip: str | None = None
+        self.blobs: dict[str, str] = {}
+        self._texts: dict[str, dict[str, bytes]] = {}
+        self._records: dict[str, Record] = {}
+        self._renderings: dict[str, Rendering] = {}
+        self._deep = False
+        if self.branch in remote.branches:
+            self._repo.fetch(self.url, f"+refs/heads/{self.branch}:{_SEEN}", depth=1)
+            self.tip = self._repo.run("rev-parse", _SEEN)
+            for entry in self._repo.output("ls-tree", "-r", "-z", self.tip).split(b"\0")[:-1]:
+                details, _, path = entry.decode(errors="surrogateescape").partition("\t")
+                self.blobs[path] = details.split()[2]
+
+    def _first_branch(self) -> str:
+        """The branch that an empty repository expects, which only a clone is told."""
+        folder = self._rt.folder("empty")
+        clone = ("-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--template=")
+        if not (done := self._git.attempt(*clone, "--", self.url, ".", cwd=folder)).ok:
+            raise unreachable(self.url, done)
+        return Repo(self._git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
+
+    def _contents(self, folder: str) -> dict[str, bytes]:
+        if folder not in self._texts:
+            paths = [
+                path
+                for path in self.blobs
+                if path == record_path(folder) or (path.startswith(f"{folder}/") and _is_yaml(path))
+            ]
+            found = self._repo.contents([self.blobs[path] for path in paths])
+            self._texts[folder] = {
+                path: each or b"" for path, each in zip(paths, found, strict=True)
+            }
+        return self._texts[folder]
+
+    @property
+    def folders(self) -> list[str]:
+        """The environments that ringkit has published."""
+        found = (re.fullmatch(r"\.ringkit/([^/]+)\.json", path) for path in self.blobs)
+        return [match[1] for match in found if match]
+
+    def record(self, folder: str) -> Record:
+        if folder not in self._records:
+            content = self._contents(folder).get(record_path(folder))
+            self._records[folder] = Record() if content is None else records.decode(content, folder)
+        return self._records[folder]
+
+    def rendering(self, folder: str) -> Rendering:
+        """The files that ringkit owns, as they are now."""
+        if folder not in self._renderings:
+            record, contents = self.record(folder), self._contents(folder)
+            outputs = {}
+            for path, file in record.files.items():
+                if path not in contents:
+                    continue
+                if digest(contents[path]) == file.digest:
+                    outputs[path] = Output(
+                        path, contents[path].decode(), file.service, file.origin, file.inputs
+                    )
+                else:
+                    outputs[path] = replace(
+                        _anyones(path, contents[path]),
+                        service=file.service,
+                        origin=file.origin,
+                        inputs=file.inputs,
+                        edited_from=file.digest,
+                    )
+            units = {origin: each.unit for origin, each in record.units.items()}
+            builds = {ring: each.build for ring, each in record.builds.items()}
+            self._renderings[folder] = Rendering(folder, outputs, units, builds)
+        return self._renderings[folder]
+
+    def foreign(self, folder: str, besides: Collection[str] = ()) -> list[Output]:
+        """The manifests in the folder that someone else put there."""
+        owned = {*self.record(folder).files, record_path(folder), *besides}
+        contents = self._contents(folder)
+        return [_anyones(path, contents[path]) for path in contents if path not in owned]
+
+    def replaced_by(self, after: Rendering) -> Rendering:
+        """What publishing would replace: ringkit's files, and others' that it would take over."""
+        owned = self.rendering(after.folder)
+        taken = {
+            each.path: replace(
+                each,
+                service=after.outputs[each.path].service,
+                origin=after.outputs[each.path].origin,
+            )
+            for each in self.foreign(after.folder)
+            if each.path in after.outputs
+        }
+        return replace(owned, outputs={**owned.outputs, **taken})
+
+    def holds(self, folder: str, path: str, content: bytes) -> bool:
+        return self._contents(folder).get(path) == content
+
+    def since(self, folder: str, ring: str) -> int:
+        """When the ring's present build was published, in seconds since the epoch."""
+        if not self._deep:
+            self._repo.fetch(self.url, f"+refs/heads/{self.branch}:{_SEEN}", depth=2**31 - 1)
+            self._deep = True
+        mark = json.dumps(mark_of(ring, self.rendering(folder).builds[ring]))
+        search = ("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", f"-S{mark}")
+        found = self._repo.run(*search, "-s", self.tip or "", "--", record_path(folder))
+        if not found.isdigit():
+            raise RingkitError(
+                f"The history of {record_path(folder)} does not say when {ring} was published.",
+                "Restore that file from git.",
+            )
+        return int(found)
+
+    def commit(self, files: Mapping[str, bytes | None], message: str) -> str:
+        """A commit on the tip that writes these files, and deletes those that are None."""
+        stream = [b"commit refs/draft\ncommitter r <r@ringkit.invalid> 0 +0000\ndata 0\n"]
+        stream += [f"from {self.tip}\n".encode()] if self.tip else []
+        # Deletions first, since a file may give way to a folder.
+        for path, content in sorted(files.items(), key=lambda file: file[1] is not None):
+            name = ('"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"').encode()
+            if content is None:
+                stream.append(b"D %s\n" % name)
+            else:
+                stream.append(b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(content), content))
+        self._repo.run("update-ref", "-d", "refs/draft")
+        self._repo.run("fast-import", "--quiet", stdin=b"".join(stream))
+        return self._repo.commit_tree("refs/draft^{tree}", [self.tip] if self.tip else [], message)
+
+    def push(self, commit: str) -> Finished:
+        return self._repo.try_push(self.url, {f"refs/heads/{self.branch}": (commit, None)})
+
+
+def _is_yaml(path: str) -> bool:
+    return path.endswith((".yaml", ".yml"))
+
+
+def _anyones(path: str, content: bytes) -> Output:
+    """A file that ringkit did not write as it is, and that may not even parse."""
+    try:
+        text = yamlio.decode(content, path)
+        return Output(path, text, "", "", parsed=yamlio.parse_all(text, path))
+    except RingkitError:
+        return Output(path, content.decode(errors="replace"), "", "", parsed=[])

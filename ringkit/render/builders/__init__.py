@@ -1,0 +1,1 @@
+"""Turns one component into manifests. Each kind of component is one builder."""

@@ -1,0 +1,1 @@
+"""Fetches the repositories, charts and files that an HLD names."""

@@ -1,0 +1,207 @@
+"""Everything that a run fetches: each repository, chart and URL once."""
+
+import base64
+import logging
+import re
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from typing import Any, TypeVar
+
+from ringkit.base import http, limits
+from ringkit.base.errors import Outage, RingkitError, suggest
+from ringkit.base.redact import without_login
+from ringkit.git.repo import Remote, Repo, is_commit
+from ringkit.render.fetch.cache import Cache
+from ringkit.render.fetch.tree import Fetched, too_large
+from ringkit.render.rendering import Reference, digest
+from ringkit.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+Made = TypeVar("Made")
+
+_EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
+_EVERYTHING = tuple(f"+refs/{kind}/*:refs/all/{kind}/*" for kind in ("heads", "tags", "ringkit"))
+
+
+def is_exact(version: str) -> bool:
+    return bool(_EXACT.fullmatch(version))
+
+
+class Gone(RingkitError):
+    """The repository answered, and has no such branch, tag or commit."""
+
+
+class Sources:
+    def __init__(self, rt: Runtime) -> None:
+        self._rt = rt
+        self.git = rt.git
+        self._cache = Cache(rt.cache / "sources")
+        self._made: dict[Hashable, Any] = {}
+        self._locks: dict[Hashable, threading.RLock] = {}
+        self._wanted: dict[str, set[str]] = defaultdict(set)
+        self._fetched: dict[str, set[str]] = defaultdict(set)
+
+    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+        """Make the thing the first time that any thread asks for it."""
+        with self._locks.setdefault(key, threading.RLock()):
+            if key not in self._made:
+                self._made[key] = make()
+            made: Made = self._made[key]
+            return made
+
+    def grant(self, url: str, token: str) -> None:
+        """Send this token to this repository, as an access.yaml asks."""
+        login = token if ":" in token else f"x-access-token:{token}"
+        plain = without_login(url)
+        header = f"Basic {base64.b64encode(login.encode()).decode()}"
+        self.git = self.git.with_headers({plain: header})
+
+    def remote(self, url: str) -> Remote:
+        return self.once(("remote", url), lambda: self.git.remote(url))
+
+    def resolve(self, reference: Reference) -> str:
+        """What the reference means now: a commit, or a digest of the content."""
+        method, source, name, version = reference
+        if method == "helm":
+            return digest(self.chart(source, name, version))
+        if method == "http":
+            return digest(self.download(source))
+        remote = self.remote(source)
+        wanted = version or name or remote.default_branch or "HEAD"
+        kinds = ("refs/tags/", "refs/heads/", "") if version else ("refs/heads/", "refs/tags/")
+        # Fabrikate checks a version out in a clone, where origin/NAME is a branch too.
+        refs = (*(prefix + wanted for prefix in kinds), re.sub("^origin/", "refs/heads/", version))
+        for ref in refs:
+            if commit := remote.refs.get(ref):
+                return commit
+        abbreviated = re.fullmatch(r"[0-9a-fA-F]{4,39}", version)
+        if abbreviated and (commit := self._everything(source).commit_of(version)):
+            return commit
+        known = (ref.split("/", 2)[-1] for ref in remote.refs if ref != "HEAD")
+        raise Gone(f"{source} has no branch, tag or commit '{wanted}'.", suggest(wanted, known))
+
+    def prefetch(self, wants: Iterable[tuple[str, str, str]]) -> None:
+        """Fetch and unpack these (source, commit, path), with one fetch for each source."""
+        places: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        for url, commit, path in dict.fromkeys(wants):
+            places[url].append((commit, path))
+            if not self._cache.has(url, commit, path):
+                self._wanted[url].add(commit)
+
+        def fetch(url: str) -> None:
+            for commit, path in places[url]:
+                try:
+                    self.checkout(url, commit).locate(path)
+                except Gone:  # raised again where the entry's file and line are known
+                    continue
+
+        self._rt.each("Fetching sources", fetch, list(places))
+
+    def checkout(self, url: str, commit: str) -> Fetched:
+        def archive(path: str) -> bytes:
+            return self._cache.get(lambda: self._archive(url, commit, path), url, commit, path)
+
+        return self.once(
+            ("checkout", url, commit),
+            lambda: Fetched(url, commit, self._rt.folder("source"), archive),
+        )
+
+    def holding(self, url: str, commit: str) -> Repo:
+        """A repository that has this commit of the source."""
+        repo = self._store(url, "shallow")
+        with self._locks.setdefault(("fetch", url), threading.RLock()):
+            if commit not in self._fetched[url]:
+                batch = sorted((self._wanted[url] | {commit}) - self._fetched[url])
+                refspecs = (f"{each}:refs/pinned/{each}" for each in batch)
+                if ("all", url) not in self._made and repo.try_fetch(url, *refspecs, depth=1).ok:
+                    self._fetched[url].update(batch)
+                # Some servers give out only the commits that they list.
+                elif (whole := self._everything(url)).commit_of(commit):
+                    return whole
+                elif repo.try_fetch(url, f"{commit}:refs/pinned/{commit}", depth=1).ok:
+                    self._fetched[url].add(commit)
+                else:
+                    raise Gone(
+                        f"{url} does not have the commit {commit}.",
+                        "Push that commit, or release or retire the ring that is pinned to it.",
+                    )
+        return repo
+
+    def _store(self, url: str, depth: str) -> Repo:
+        folder = self.once((depth, "folder", url), lambda: self.git.create(self._rt.folder("git")))
+        return Repo(self.git, folder.path)
+
+    def _everything(self, url: str) -> Repo:
+        def fetch() -> Repo:
+            repo = self._store(url, "whole")
+            repo.fetch(url, *_EVERYTHING)
+            return repo
+
+        return self.once(("all", url), fetch)
+
+    def _archive(self, url: str, commit: str, path: str) -> bytes:
+        repo = self.holding(url, commit)
+        paths = [] if path == "." else [path]
+        if (sizes := repo.sizes(commit, paths, limits.SOURCE_FILES)) is None:
+            raise RingkitError(
+                f"'{path}' in {url} has more files than the limit of {limits.SOURCE_FILES:,}.",
+                "Point 'path' at a folder that holds only the component or chart.",
+            )
+        if sum(sizes) > limits.DOWNLOAD_BYTES:
+            raise too_large(f"'{path}' in {url}")
+        return repo.output("archive", "--format=tar", commit, "--", *paths) if sizes else b""
+
+    def chart(self, repository: str, name: str, version: str) -> bytes:
+        """The chart's archive."""
+
+        def pull() -> bytes:
+            return self._rt.helm.pull(
+                repository, name, version, self._rt.folder("pull")
+            ).read_bytes()
+
+        key = (repository, name, version)
+        lasting = is_exact(version) and "://" in repository
+        return self.once(
+            ("chart", *key), lambda: self._cache.get(pull, "chart", *key) if lasting else pull()
+        )
+
+    def download(self, url: str) -> bytes:
+        def get() -> bytes:
+            reply = http.request("GET", url, timeout=self._rt.http_timeout)
+            if not reply.ok:
+                kind = Outage if reply.status >= 500 or reply.status == 429 else RingkitError
+                raise kind(f"{url} answered {reply.status}.", "Check the address.")
+            return reply.body
+
+        return self.once(("download", url), get)
+
+
+def git_reference(source: str, branch: str, version: str) -> Reference | None:
+    """None for a source that is pinned to a whole commit."""
+    if is_commit(version.lower()):
+        return None
+    return Reference("git", source, "" if version else branch, version)
+
+
+class Pins:
+    """Resolves references for one render, and falls back on what was last published."""
+
+    def __init__(self, sources: Sources, last: Mapping[Reference, str]) -> None:
+        self._sources = sources
+        self._last = last
+
+    def of(self, reference: Reference) -> str:
+        try:
+            return self._sources.resolve(reference)
+        except Gone as gone:
+            # One deleted branch must not keep every other service from being published.
+            if reference.version or reference not in self._last:
+                raise
+            log.warning(
+                "%s It stays at %s, as published. 'ringkit prune' retires such rings.",
+                gone.cause,
+                self._last[reference][:10],
+            )
+            return self._last[reference]

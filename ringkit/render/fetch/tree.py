@@ -1,0 +1,107 @@
+"""One commit of a source, unpacked a folder at a time. No path or link leads out of it."""
+
+import io
+import os
+import posixpath
+import tarfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from ringkit.base import limits
+from ringkit.base.errors import RingkitError
+from ringkit.hld.paths import Folder
+
+_MOST_LINKS = 40
+
+
+class Fetched:
+    def __init__(
+        self, source: str, commit: str, root: Path, archive: Callable[[str], bytes]
+    ) -> None:
+        """`archive` gives a tar of one path, or nothing if the commit has no such path."""
+        self.source = source
+        self.commit = commit
+        self.root = root
+        self._archive = archive
+        self._unpacked: set[str] = set()
+        self._lock = threading.Lock()
+
+    def copy_at(self, root: Path) -> "Fetched":
+        """A whole checkout of its own, for hooks to change."""
+        root.mkdir(parents=True, exist_ok=True)
+        copy = Fetched(self.source, self.commit, root.resolve(), self._archive)
+        copy.locate(".")
+        return copy
+
+    def show(self, path: str) -> str:
+        return f"{self.source}@{self.commit[:10]}/{path}"
+
+    def locate(self, path: str) -> Path:
+        wanted, seen = path, None
+        # A link's target may not be unpacked yet, and may turn out to be another link.
+        for _ in range(_MOST_LINKS):
+            if posixpath.isabs(path) or path.split("/")[0] == "..":
+                break
+            with self._lock:
+                self._unpack(path)
+            real = os.path.relpath(os.path.realpath(self.root / path), self.root)
+            if real in (path, seen):
+                return self.root / real
+            seen = path = real
+        raise RingkitError(
+            f"'{wanted}' leads out of the checkout of {self.source}.",
+            "Keep a source's paths and links inside its own repository.",
+        )
+
+    def _unpack(self, path: str) -> None:
+        parts = path.split("/")
+        parents = (".", *("/".join(parts[: n + 1]) for n in range(len(parts))))
+        if any(parent in self._unpacked for parent in parents):
+            return
+        if tar := self._archive(path):
+            unpack(tar, self.root, self.source)
+            self._unpacked.add(path)
+        elif path != ".":  # absent, or behind a link in a folder above
+            self._unpack(posixpath.dirname(path) or ".")
+
+
+class Installed(Fetched):
+    """A source that is in components/ or helm_repos/ already, and is taken as it is."""
+
+    def __init__(self, source: str, folder: Folder) -> None:
+        super().__init__(source, "", folder.disk.resolve(), lambda _: b"")
+        self._folder = folder
+
+    def show(self, path: str) -> str:
+        return (self._folder / path).shown
+
+
+def unpack(tar: bytes, root: Path, source: str, *, strip: int = 0) -> None:
+    """Write the archive's files and links, never over anything and never through a link."""
+    size = 0
+    with tarfile.open(fileobj=io.BytesIO(tar)) as archive:
+        for member in archive:
+            size += member.size
+            if size > limits.DOWNLOAD_BYTES:
+                raise too_large(source)
+            parts = member.name.split("/")[strip:]
+            if member.isdir() or not parts or {"", "..", ".git"} & set(map(str.lower, parts)):
+                continue
+            target = root.joinpath(*parts)
+            if os.path.lexists(target) or os.path.realpath(target.parent) != str(target.parent):
+                continue
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if member.issym():
+                target.symlink_to(member.linkname)
+            elif member.isfile() and (content := archive.extractfile(member)):
+                target.write_bytes(content.read())
+                if member.mode & 0o100:
+                    target.chmod(0o755)
+
+
+def too_large(what: str) -> RingkitError:
+    return RingkitError(
+        f"{what} is larger than the limit of {limits.DOWNLOAD_BYTES // limits.MB} MB.",
+        "Point 'path' at a folder that holds only the component or chart.",
+    )

@@ -1,0 +1,105 @@
+"""What a render makes, with the inputs that made it, so that the next render can reuse it."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from ringkit import yamlio
+from ringkit.base.errors import RingkitError
+from ringkit.model.builds import Build
+from ringkit.model.objects import Finding, Manifest, dig, mappings
+from ringkit.model.routing import Ring
+from ringkit.routing.ring_resource import is_ring, read_ring
+
+ROUTES = "(routes)"  # the origin of the files that a router writes
+
+
+def fingerprint(*parts: Any) -> str:
+    return digest(json.dumps(parts, sort_keys=True).encode())
+
+
+def digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]
+
+
+def within(origin: str, ancestor: str) -> bool:
+    return f"{origin}/".startswith(f"{ancestor}/")
+
+
+class Reference(NamedTuple):
+    """A name that can come to mean something else: a branch, a tag, a chart range, a URL."""
+
+    method: str
+    source: str
+    name: str = ""
+    version: str = ""
+
+
+@dataclass(frozen=True)
+class Output:
+    """One file of manifests."""
+
+    path: str  # from the top of the manifest repository
+    text: str
+    service: str  # the root's subcomponent that it belongs to; "" for the root's own
+    origin: str  # the entries that lead to it, as in cart/cart-main
+    inputs: str = ""  # a fingerprint of all that made it; "" where it must not be reused
+    # The digest that ringkit published, where someone has edited the file since.
+    edited_from: str = ""
+    findings: tuple[Finding, ...] = ()
+    parsed: Sequence[yamlio.Document] | None = field(default=None, compare=False, repr=False)
+
+    @cached_property
+    def documents(self) -> Sequence[yamlio.Document]:
+        return yamlio.parse_all(self.text, self.path) if self.parsed is None else self.parsed
+
+    @cached_property
+    def manifests(self) -> list[Manifest]:
+        found = []
+        for document in self.documents:
+            listed = str(dig(document.data, "kind")).endswith("List") and "items" in document.data
+            items = mappings(document.data, "items") if listed else [document.data]
+            found += [Manifest(item, self.path, document.line()) for item in items]
+        return found
+
+    @cached_property
+    def rings(self) -> list[Ring | Finding]:
+        """Each of its Rings, or why that cannot be read."""
+        found: list[Ring | Finding] = []
+        for manifest in self.manifests if "Ring" in self.text else ():
+            try:
+                if is_ring(manifest.data):
+                    found.append(read_ring(manifest.data, manifest.file, manifest.line))
+            except RingkitError as error:
+                place = error.file, error.line
+                found.append(Finding("invalid-ring", error.cause, error.remedy, *place))
+        return found
+
+
+@dataclass(frozen=True)
+class CachedEntry:
+    """An entry that the HLD takes from elsewhere. While all this stands, it needs no fetch."""
+
+    service: str
+    inputs: str
+    references: Mapping[Reference, str]
+    files: tuple[str, ...]
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True)
+class Rendering:
+    """One environment's manifests, as rendered now or as published."""
+
+    folder: str
+    outputs: Mapping[str, Output] = field(default_factory=dict)  # by path
+    units: Mapping[str, CachedEntry] = field(default_factory=dict)  # by origin
+    builds: Mapping[str, Build] = field(default_factory=dict)  # by service/ring
+    findings: tuple[Finding, ...] = ()
+
+    def manifests(self) -> Iterator[Manifest]:
+        for output in self.outputs.values():
+            yield from output.manifests

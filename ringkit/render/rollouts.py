@@ -1,0 +1,161 @@
+"""Hands a ring's pods to a rollout engine, where its values ask for that."""
+
+from dataclasses import replace
+from typing import Any
+
+import msgspec
+
+from ringkit import yamlio
+from ringkit.base.errors import RingkitError
+from ringkit.hld.config import Config
+from ringkit.hld.decode import decode
+from ringkit.model.objects import Finding, Manifest, dig, nested
+from ringkit.model.rollout import RolloutSettings, Traffic
+from ringkit.model.routing import ROLLOUT_MARK, Ring, RouterSettings
+from ringkit.render.rendering import Output
+from ringkit.rollouts import planning, protection
+from ringkit.rollouts.edits import Edit, edited, patching
+from ringkit.rollouts.objects import of_kind
+from ringkit.rollouts.subject import unused
+from ringkit.routing.generate import routes_of, service_of
+from ringkit.routing.ring_resource import read_ring
+from ringkit.routing.table import tables
+
+_ABLE: dict[str, Traffic] = {"traefik": "traefik", "istio": "istio", "emissary": "emissary"}
+_ONE_CANARY = "has one canary for each host and path, and the rings need it"
+_UNABLE = {
+    "gateway-api": "keeps weights only in the HTTPRoute that all the rings share, so the "
+    "reconciler would either undo the engine's weights or stop applying the rings' routes",
+    "ingress-nginx": _ONE_CANARY,
+    "ack": _ONE_CANARY,
+    "f5-nginx": "has weights that neither engine can shift",
+    "controller": "leaves a ring's Service and routes to the controller, which would undo the "
+    "engine's changes",
+    "none": "writes no Service or route that could follow the engine",
+}
+
+
+def rolling(output: Output, config: Config, router: RouterSettings) -> Output:
+    """The output with the engine's objects. Any other chart may use `rollout` as it likes."""
+    manifests = output.manifests
+    rings = of_kind(manifests, "Ring")
+    if not rings or of_kind(manifests, "Rollout") or of_kind(manifests, "Canary"):
+        return output
+    layer = config.winner("rollout", "engine") or config.winner("rollout")
+    assert layer
+    file, line = layer.document.name, layer.document.line(*layer.place("config", "rollout"))
+    if dig(config.values, "rollout", "engine") is None:
+        message = f"{output.origin} has rollout settings and no engine, so it does not roll out."
+        remedy = "Set rollout.engine to argo, flagger or none."
+        finding = Finding("unused-config", message, remedy, file, line)
+        return replace(output, findings=(*output.findings, finding))
+    try:
+        settings = _settings(config)
+        if settings.engine == "none":
+            return output
+        made, edits = _planned(settings, rings, manifests, router)
+    except RingkitError as error:
+        # A line of the rendered output is in no file that the user can open.
+        if not error.file or error.file == output.path:
+            error.file, error.line = file, line
+        raise
+    texts = [
+        document.text if after is before else yamlio.dump(after.data)
+        for document in output.documents
+        for before in [Manifest(document.data, output.path)]
+        for after in [edited(before, edits)]
+    ]
+    text = "".join(f"---\n{each}" for each in texts) + yamlio.dump_all(made)
+    return replace(output, text=text, parsed=None)
+
+
+def _settings(config: Config) -> RolloutSettings:
+    merged = yamlio.parse(yamlio.dump({"rollout": config.values["rollout"]}), "")
+    try:
+        return decode(merged, RolloutSettings, "rollout")
+    except RingkitError as error:
+        # Find the file and line. One layer need not be complete, so its fault must be the same.
+        for layer in config.layers:
+            if dig(layer.get("config"), "rollout") is None:
+                continue
+            try:
+                decode(layer.document, RolloutSettings, *layer.place("config", "rollout"))
+            except RingkitError as own:
+                if own.cause.endswith(error.cause):
+                    error.file, error.line = own.file, own.line
+                    break
+        raise
+
+
+def _planned(
+    settings: RolloutSettings,
+    rings: list[Manifest],
+    manifests: list[Manifest],
+    router: RouterSettings,
+) -> tuple[list[dict[str, Any]], list[Edit]]:
+    if len(rings) > 1:
+        raise RingkitError("This chart renders several Rings.", "Give each a component of its own.")
+    ring = read_ring(rings[0].data)
+    settings = _routed(settings, ring, router)
+    deployment = _deployment(ring, manifests)
+    own = [each for each in of_kind(manifests, "Service") if each.id.name == ring.name]
+    service = own[0] if own else Manifest(service_of(ring), "")
+    subject = planning.subject_of(settings, service, deployment.id.name, manifests)
+    plan = planning.plan(replace(subject, routes_follow=True))
+    made, edits = list(plan.made), list(plan.edits)
+    if service.id in plan.contested:
+        marking = patching(service.id, service.data, protection.MARKING)
+        edits += [edit for edit in marking if edit not in edits]
+        made += [] if own else [edited(service, edits).data]
+    if settings.traffic in _ABLE:
+        mark = {"metadata": {"annotations": {ROLLOUT_MARK: settings.engine}}}
+        edits += patching(rings[0].id, rings[0].data, mark)
+    return made, edits
+
+
+def _deployment(ring: Ring, manifests: list[Manifest]) -> Manifest:
+    deployments = of_kind(manifests, "Deployment")
+    labelled = [
+        each
+        for each in deployments
+        if ring.labels.items() <= nested(each.pod_template, "metadata", "labels").items()
+    ]
+    found = [each for each in deployments if each.id.name == ring.name] or labelled or deployments
+    if len(found) != 1:
+        raise RingkitError(
+            f"The chart of ring {ring.ring} has no one Deployment to roll out.",
+            f"Name the ring's Deployment {ring.name}.",
+        )
+    return found[0]
+
+
+def _routed(settings: RolloutSettings, ring: Ring, router: RouterSettings) -> RolloutSettings:
+    """The settings, with the traffic that the ring's router gives it."""
+    if settings.routes or settings.virtual_services or settings.gateways or settings.hosts:
+        raise unused(
+            "routes, virtualServices, gateways or hosts", "does not apply to a ring's own routes"
+        )
+    if settings.traffic == "pods":
+        return settings
+    writes_services = router.type not in ("none", "controller")
+    if settings.strategy == "blue-green" and writes_services:
+        return settings
+    if router.type not in _ABLE:
+        other = ", or rollout.strategy to blue-green" if writes_services else ""
+        raise RingkitError(
+            f"Ring {ring.ring} of {ring.service} cannot roll out: "
+            f"router '{router.type}' {_UNABLE[router.type]}.",
+            f"Set rollout.traffic to pods (with Argo Rollouts){other}; "
+            f"or use one of these routers: {', '.join(_ABLE)}.",
+        )
+    if settings.traffic not in (None, router.type):
+        raise unused("traffic", f"is {settings.traffic}, but the ring's router is {router.type}")
+    names: tuple[str, ...] = ()
+    if router.type == "emissary":
+        # A Mapping's name depends on its own ring alone. The router refuses shared ones.
+        alone = tables([replace(ring, weight=0, match_percent=100)], router)
+        mappings = [each for one in alone for each in routes_of(one, alone, router)]
+        names = tuple(each["metadata"]["name"] for each in mappings)
+        if not names and settings.engine == "argo":
+            return msgspec.structs.replace(settings, traffic="pods")  # no request reaches it
+    return msgspec.structs.replace(settings, traffic=_ABLE[router.type], routes=names)

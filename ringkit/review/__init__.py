@@ -1,0 +1,1 @@
+"""What a reviewer reads about a change."""

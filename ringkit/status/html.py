@@ -1,0 +1,83 @@
+"""The view for a browser: one file that loads nothing."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import jinja2
+
+from ringkit.status import rows as lines
+from ringkit.status.model import RingStatus, Status
+
+_COLUMNS = 5  # as many as fit a laptop's screen; page.html has a colour for each
+
+
+@dataclass(frozen=True)
+class Card:
+    ring: RingStatus
+    lines: list[lines.Line]
+    colour: int
+    share: int | None
+
+
+@dataclass(frozen=True)
+class Row:
+    service: str
+    cards: list[Card | None]  # None keeps a column free for a ring that this service lacks
+    traffic: list[Card]
+    published: bool  # whether the traffic is as published, or else as merged
+
+
+def view(status: Status) -> str:
+    page = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    ).get_template("page.html")
+    shared = _shared(status)
+    environments = {
+        name: [
+            _row(service, list(own), shared, status)
+            for service, own in groupby(rings, lambda ring: ring.service)
+        ]
+        for name, rings in lines.by_environment(status).items()
+        if rings
+    }
+    widest = max((len(row.cards) for rows in environments.values() for row in rows), default=1)
+    return page.render(
+        status=status,
+        name=status.hld.rstrip("/").rpartition("/")[2].removesuffix(".git"),
+        time=lines.moment(status.time),
+        environments=environments,
+        columns=max(3, min(widest, _COLUMNS)),
+        counts=lines.counts(list(status.rings), status),
+        history_columns=lines.HISTORY_COLUMNS,
+        history=lines.history_rows(status),
+        no_rings=lines.NO_RINGS,
+    )
+
+
+def _shared(status: Status) -> list[str]:
+    """The rings that most services have. Each keeps one column and colour down the page."""
+    services = Counter((ring.environment, ring.service) for ring in status.rings)
+    fullest_first = sorted(status.rings, key=lambda ring: -services[ring.environment, ring.service])
+    uses = Counter(ring.ring for ring in fullest_first)
+    return [name for name, count in uses.items() if count * 2 > len(services)][:_COLUMNS]
+
+
+def _row(service: str, rings: list[RingStatus], shared: list[str], status: Status) -> Row:
+    published = any(ring.published for ring in rings)
+    by_name = {ring.ring: ring for ring in rings}
+    placed = [by_name.get(name) for name in shared]
+    placed += [ring for ring in rings if ring.ring not in shared]
+
+    def card(ring: RingStatus, column: int) -> Card:
+        stage = ring.published if published else ring.merged
+        share = stage.share if stage else None
+        return Card(ring, lines.lines(ring, status), column % _COLUMNS, share)
+
+    cards = [card(ring, column) if ring else None for column, ring in enumerate(placed)]
+    return Row(service, cards, [each for each in cards if each and each.share], published)

@@ -1,0 +1,66 @@
+"""The view for a terminal. It is plain text: Output colours each line by its first character."""
+
+import io
+import sys
+from collections.abc import Sequence
+
+from rich.cells import cell_len
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from ringkit.ci.sanitize import harmless
+from ringkit.status import rows as lines
+from ringkit.status.model import RingStatus, Status
+
+STYLES = {"~": "yellow", "+": "cyan", "-": "red"}
+
+_MARKS = {"published": "", "merged": "~", "proposed": "+", "retired": "-"}
+_GAP = 2
+
+
+def view(status: Status, width: int | None = None) -> str:
+    """With no width, nothing is wrapped or shortened."""
+    parts = []
+    for name, rings in lines.by_environment(status).items():
+        if rings:
+            header, rows = ["", *lines.RING_COLUMNS], _rows(rings, status, tags=False)
+            if width and _width([header, *rows]) > width:
+                rows = _rows(rings, status, tags=True)
+            parts.append(f"{name}: {lines.tally(rings, status)}\n{_draw(header, rows, width)}")
+    if status.history:
+        rows = [["", *row] for row in lines.history_rows(status)]
+        parts.append(f"Builds, newest first\n{_draw(['', *lines.HISTORY_COLUMNS], rows, width)}")
+    return "\n\n".join([*(parts or [lines.NO_RINGS]), *status.notes])
+
+
+def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[str]]:
+    return [
+        [
+            _MARKS[line.state],
+            ring.service,
+            ring.ring,
+            line.state,
+            (line.tag if tags else line.image) or "-",
+            line.commit or "-",
+            line.age or "-",
+            f"(pull request {line.pr.id})" if line.pr else line.audience or "-",
+        ]
+        for ring in rings
+        for line in lines.lines(ring, status)
+    ]
+
+
+def _width(rows: list[list[str]]) -> int:
+    return sum(max(map(cell_len, column)) + _GAP for column in zip(*rows, strict=True))
+
+
+def _draw(header: list[str], rows: list[list[str]], width: int | None) -> str:
+    rows = [[harmless(" ".join(cell.split())) for cell in row] for row in rows]
+    columns = (Column(title.upper(), overflow="fold", min_width=1) for title in header)
+    table = Table(*columns, box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*map(Text, row))  # as Text, so that brackets are not rich's markup
+    drawn = io.StringIO()
+    Console(file=drawn, width=width or sys.maxsize, height=1, color_system=None).print(table)
+    return "\n".join(line.rstrip() for line in drawn.getvalue().splitlines())

@@ -1,0 +1,1 @@
+"""The `rollout` command, which edits a repository of manifests or a chart and uses no HLD."""
