@@ -3,7 +3,9 @@
 import pytest
 
 from ringkit.routing.table import tables
-from tests.routing.cases import (
+from tests.support.cluster import GATEWAY, eventually
+from tests.support.rings import objects_for, ring, router
+from tests.support.routing_cases import (
     NESTED_CASES,
     NESTED_RINGS,
     PATH_CASES,
@@ -11,8 +13,6 @@ from tests.routing.cases import (
     Request,
     expressible_services,
 )
-from tests.support.cluster import GATEWAY, eventually
-from tests.support.rings import objects_for, ring, router
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

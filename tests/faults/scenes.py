@@ -6,8 +6,8 @@ A scene prepares the world, and returns the command, its folder and the outcome 
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.rollouts.samples import DEPLOYMENT, ROUTES, SERVICE
 from tests.support.shell import write
+from tests.support.workloads import DEPLOYMENT, ROUTES, SERVICE
 
 PLAIN, HOSTED = {}, {}
 

@@ -6,9 +6,9 @@ import pytest
 
 from ringkit import yamlio
 from ringkit.rollouts import rules
-from tests.rollouts.samples import manifests, one
 from tests.support.cluster import documents, eventually
 from tests.support.shell import PROJECT, write
+from tests.support.workloads import manifests, one
 
 ARGO = {"engine": "argo", "duration": "30m", "increment": 50}
 FLAGGER = ARGO | {"engine": "flagger"}

@@ -3,11 +3,11 @@
 import pytest
 
 from ringkit.rollouts import rules
-from tests.rollouts.samples import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 from tests.support.cluster import eventually
 from tests.support.programs import program
 from tests.support.registry import running_registry
 from tests.support.shell import write
+from tests.support.workloads import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 
 KUSTOMIZATION = "resources:\n- service.yaml  # first\n- deployment.yaml\n- mapping.yaml\n"
 CHART = {

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.fabrikate.kit import Kit
+from tests.support.kit import Kit
 
 
 @pytest.fixture

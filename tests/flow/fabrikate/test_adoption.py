@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.fabrikate.kit import (
+from tests.support.kit import (
     GIT,
     chart,
     from_git,

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from tests.fabrikate.kit import chart, listing, local_chart, marks, plain, values
+from tests.support.kit import chart, listing, local_chart, marks, plain, values
 from tests.support.programs import program
 from tests.support.shell import shared
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from ringkit import yamlio
-from tests.fabrikate.kit import Kit, chart, values
+from tests.support.kit import Kit, chart, values
 from tests.support.world import files_in
 
 POD = """\

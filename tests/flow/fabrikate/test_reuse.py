@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from ringkit import yamlio
-from tests.fabrikate.kit import chart, from_git, git_chart, listing, local_chart, marks, values
+from tests.support.kit import chart, from_git, git_chart, listing, local_chart, marks, values
 from tests.support.world import files_in
 
 RANDOM = "{{ randAlphaNum 24 }}"

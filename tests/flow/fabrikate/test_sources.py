@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from tests.fabrikate.kit import (
+from tests.support.file_servers import serving_files, serving_git
+from tests.support.kit import (
     chart,
     from_git,
     git_chart,
@@ -14,7 +15,6 @@ from tests.fabrikate.kit import (
     plain,
     values,
 )
-from tests.fabrikate.servers import serving_files, serving_git
 from tests.support.registry import running_registry
 from tests.support.shell import write
 

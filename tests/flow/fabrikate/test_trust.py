@@ -3,8 +3,8 @@
 import pytest
 
 from ringkit import yamlio
-from tests.fabrikate.kit import GIT, chart, from_git, git_chart, listing, local_chart, marks, plain
-from tests.fabrikate.servers import serving_files, serving_git
+from tests.support.file_servers import serving_files, serving_git
+from tests.support.kit import GIT, chart, from_git, git_chart, listing, local_chart, marks, plain
 from tests.support.shell import write
 
 

@@ -8,9 +8,9 @@ from ringkit.base.errors import RingkitError
 from ringkit.model.rollout import RolloutRequest, RolloutSettings
 from ringkit.rollouts import durations, rules
 from ringkit.workload_rollout import manifests as rollout_plain
-from tests.rollouts.samples import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 from tests.support.cluster import documents, eventually
 from tests.support.shell import write
+from tests.support.workloads import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 
 PROMETHEUS = "prometheus: {address: 'http://prometheus:9090', query: up}"
 GRAPHITE = "graphite: {address: 'http://graphite', query: 'target=a.b'}"

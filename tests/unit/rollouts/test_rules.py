@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from ringkit.model.objects import ObjectId
 from ringkit.rollouts import rules
-from tests.rollouts.samples import DEPLOYMENT, ROUTES, SERVICE, changed, manifests, parsed
+from tests.support.workloads import DEPLOYMENT, ROUTES, SERVICE, changed, manifests, parsed
 
 WORKLOAD = parsed(SERVICE.format(url="x"), DEPLOYMENT)
 ARGO = WORKLOAD + parsed(

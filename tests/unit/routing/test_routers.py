@@ -11,9 +11,9 @@ from ringkit.routing.features import Feature
 from ringkit.routing.generate import route_files
 from ringkit.routing.routers import ROUTERS, starter_settings
 from ringkit.routing.table import tables
-from tests.routing import cases
-from tests.routing.stand_ins import STAND_INS
+from tests.support import routing_cases as cases
 from tests.support.rings import objects_for, ring, router
+from tests.support.standins.ingresses import STAND_INS
 
 HOST = "shop.example.test"
 MAIN = ring("main", "*")
