@@ -12,8 +12,9 @@ from ringkit.base.markdown import code
 from ringkit.changes.set_build import entry_of
 from ringkit.hld.ring_notes import EMPTY, Override, write_ledger
 from ringkit.model.builds import Build
+from ringkit.model.durations import seconds
 from ringkit.model.names import environment_folder
-from ringkit.model.settings import QueryGate, seconds
+from ringkit.model.settings import QueryGate
 from ringkit.workspace.workspace import Site
 
 

@@ -12,13 +12,8 @@ from urllib.parse import quote, urljoin, urlsplit
 
 from ringkit.base import http, limits
 from ringkit.base.errors import RingkitError
+from ringkit.model.images import DIGEST, HOST, PATH, TAG, ImageRef, canonical_host
 
-_HUB = "registry-1.docker.io"
-_HUB_NAMES = ("docker.io", "index.docker.io", "registry.hub.docker.com")
-_HOST = re.compile(r"(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-fA-F:]+\])(?::[0-9]{1,5})?")
-_PATH = re.compile(r"[a-z0-9]++(?:(?:[./]|__?|-++)[a-z0-9]++)*")
-_TAG = re.compile(r"\w[\w.-]{0,127}", re.ASCII)
-_DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
 # A registry answers 404 for an image whose type is not listed.
 _MANIFEST_TYPES = (
     "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, "
@@ -34,7 +29,7 @@ def digest_of(
     image: str, reference: str, environ: Mapping[str, str], timeout: float = limits.HTTP_SECONDS
 ) -> str | None:
     """The digest behind a tag or digest. None only where the registry says that it is absent."""
-    if not (_TAG.fullmatch(reference) or _DIGEST.fullmatch(reference)):
+    if not (TAG.fullmatch(reference) or DIGEST.fullmatch(reference)):
         raise RingkitError(
             f"'{reference}' is neither a tag nor a digest.",
             "A tag has up to 128 letters, digits, '_', '.' and '-'; a digest starts with sha256:.",
@@ -43,12 +38,12 @@ def digest_of(
     url = f"{repository.url}/manifests/{reference}"
     # HEAD uses no pull quota, but only the body of a GET tells a registry's 404 from any other.
     reply = repository.request("HEAD", url)
-    if not (reply.ok and _DIGEST.fullmatch(reply.headers.get("Docker-Content-Digest", ""))):
+    if not (reply.ok and DIGEST.fullmatch(reply.headers.get("Docker-Content-Digest", ""))):
         reply = repository.request("GET", url)
     if _is_absent(reply):
         return None
     repository.insist(reply)
-    if _DIGEST.fullmatch(stated := reply.headers.get("Docker-Content-Digest", "")):
+    if DIGEST.fullmatch(stated := reply.headers.get("Docker-Content-Digest", "")):
         return stated
     if "schemaVersion" not in _fields(reply.body):
         raise repository.not_a_registry()
@@ -176,17 +171,14 @@ class _Repository:
 
 
 def _split(image: str) -> tuple[str, str]:
-    """The registry's host and the repository's path, by Docker's rules."""
-    host, _, path = image.partition("/")
-    if not path or not ("." in host or ":" in host or host == "localhost"):
-        host, path = _HUB, image
-    if not (_HOST.fullmatch(host) and _PATH.fullmatch(path) and _host_of(host)):
+    """The registry's host and the repository's path, if both are valid."""
+    host, path = ImageRef(image).location
+    if not (PATH.fullmatch(path) and HOST.fullmatch(host) and _host_of(host)):
         raise RingkitError(
             f"'{image}' is not an image repository.",
             "Write it as HOST/PATH in lower case, with no scheme, tag or digest.",
         )
-    host = _host_of(host)
-    return host, f"library/{path}" if host == _HUB and "/" not in path else path
+    return host, path
 
 
 def _host_of(address: str) -> str:
@@ -195,10 +187,7 @@ def _host_of(address: str) -> str:
         host = urlsplit(address if "://" in address else f"//{address}").netloc
     except ValueError:
         return ""
-    host = host.lower().removesuffix(":443")
-    if not _HOST.fullmatch(host):
-        return ""
-    return _HUB if host in _HUB_NAMES else host
+    return canonical_host(host) if HOST.fullmatch(host) else ""
 
 
 def _allows_plain_http(host: str, environ: Mapping[str, str]) -> bool:

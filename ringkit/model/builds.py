@@ -1,5 +1,6 @@
 """A build: one source commit and the image that was made from it."""
 
+from ringkit.model.images import ImageRef
 from ringkit.model.results import Value
 
 
@@ -10,13 +11,11 @@ class Build(Value, frozen=True):
     digest: str = ""
     branch: str = ""
     build_id: str = ""
-    date: str = ""  # the commit's, so that the same build always writes the same bytes
+    date: str = ""  # the commit's date, so that the same build always writes the same bytes
 
     @property
     def image(self) -> str:
-        tag = f":{self.tag}" if self.tag else ""
-        digest = f"@{self.digest}" if self.digest else ""
-        return f"{self.repository}{tag}{digest}"
+        return str(ImageRef(self.repository, self.tag, self.digest))
 
     @property
     def identity(self) -> str:
@@ -25,12 +24,8 @@ class Build(Value, frozen=True):
 
     def runs_as(self, image: str) -> bool:
         """Whether a container's image is this build's. A chart may add a registry in front."""
-        name, _, digest = image.partition("@")
-        repository, colon, tag = name.rpartition(":")
-        if not colon or "/" in tag:
-            repository, tag = name, ""
-        if self.repository and not f"/{repository}".endswith(f"/{self.repository}"):
+        run = ImageRef.parse(image)
+        if self.repository and not f"/{run.repository}".endswith(f"/{self.repository}"):
             return False
-        if digest:  # the runtime then ignores the tag
-            return digest == self.digest
-        return tag == self.tag
+        # The container runtime ignores the tag when there is a digest.
+        return run.digest == self.digest if run.digest else run.tag == self.tag

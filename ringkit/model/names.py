@@ -5,17 +5,14 @@ import re
 from collections.abc import Iterable
 
 from ringkit.base.errors import UsageError
+from ringkit.model import images
 
 LONGEST = 63
 DEFAULT_VERSION = "v1"
 
 _LABEL = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?")
-_TAG = re.compile(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,127}")
-_DIGEST = re.compile(r"sha256:[0-9a-f]{64}|sha512:[0-9a-f]{128}")
-_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
-_REPOSITORY = re.compile(rf"(?:[A-Za-z0-9.-]+(?::\d+)?/)?{_PART}(?:/{_PART})*")
 _HASH = 6
-# Leaves a ring 18 characters beside version v1, and fits Helm's limit on release names.
+# With version v1 this leaves 18 characters for the ring's name, and fits Helm's release names.
 _LONGEST_SERVICE = 41
 
 
@@ -32,7 +29,7 @@ def ring_name(service: str, version: str, branch: str) -> str:
 
 
 def hashed_ring_name(service: str, version: str, branch: str) -> str:
-    """A name that only this branch gets."""
+    """A valid ring name that is unique to the branch: its readable part and a hash."""
     digest = hashlib.sha256(branch.encode(errors="surrogateescape")).hexdigest()[:_HASH]
     readable = re.sub(r"[^a-z0-9]+", "-", branch.lower()).strip("-")
     readable = readable[: max(0, _room(service, version) - _HASH - 1)].rstrip("-")
@@ -52,7 +49,7 @@ def environment_folder(stack: Iterable[str]) -> str:
 
 
 def is_file_name(name: str) -> bool:
-    """Whether the name stays one ordinary entry in its folder, on any system."""
+    """Whether the name is safe as a single file or folder name on any system."""
     return (
         name.lower() not in ("", ".", "..", ".git")
         and len(name.encode(errors="replace")) <= 240
@@ -76,7 +73,7 @@ def checked_ring(name: str) -> str:
 
 
 def checked_tag(tag: str) -> str:
-    if not _TAG.fullmatch(tag):
+    if not images.TAG.fullmatch(tag):
         raise UsageError(
             f"{tag!r} is not an image tag.",
             "A tag or build id has up to 128 letters, digits, '_', '.' and '-'.",
@@ -85,13 +82,13 @@ def checked_tag(tag: str) -> str:
 
 
 def checked_digest(digest: str) -> str:
-    if not _DIGEST.fullmatch(digest):
+    if not images.DIGEST.fullmatch(digest):
         raise UsageError(f"{digest!r} is not an image digest.", "Give sha256: and 64 hex digits.")
     return digest
 
 
 def checked_repository(image: str) -> str:
-    if not _REPOSITORY.fullmatch(image):
+    if not images.REPOSITORY.fullmatch(image):
         raise UsageError(
             f"{image!r} is not an image repository.",
             "Give it in lower case and without a tag, as in registry.example.com/shop/cart.",

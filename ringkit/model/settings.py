@@ -7,17 +7,10 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.names import checked_ring
 from ringkit.model.pulls import ForgeSettings
 from ringkit.model.routing import RouterSettings
-
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-
-
-def seconds(duration: str) -> int:
-    if not re.fullmatch(r"(\d{1,9}[smhd])+", duration):
-        raise RingkitError(f"'{duration}' is not a length of time.", "Write it as 30m, 12h or 7d.")
-    return sum(int(count) * _UNITS[unit] for count, unit in re.findall(r"(\d+)(\w)", duration))
 
 
 def _says(description: str) -> Meta:
@@ -52,7 +45,7 @@ class HookSettings(Section, frozen=True):
     allow: Annotated[tuple[str, ...], _says("Sources whose hooks may run; `*` is a wildcard.")] = ()
 
     def allows(self, source: str) -> bool:
-        if re.search(r"(?i)(\.|%2e){2}", source):  # it would match one place and fetch another
+        if re.search(r"(?i)(\.|%2e){2}", source):  # `..` could lead out of an allowed path
             return False
         plain = source.rstrip("/").removesuffix(".git")
         return any(fnmatchcase(plain, each.rstrip("/").removesuffix(".git")) for each in self.allow)
@@ -103,11 +96,11 @@ class Gates(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.soak is not None:
-            seconds(self.soak)
+            durations.seconds(self.soak)
 
     @property
     def look_back(self) -> bool:
-        """Whether they judge the ring before, which says nothing unless it runs the same build."""
+        """Whether a gate examines the previous ring, which must then run the same build."""
         asked = any(re.search(r"\$\{?ring\b", gate.query) for gate in self.prometheus)
         return asked or self.soak is not None
 
@@ -139,7 +132,7 @@ class PruneSettings(Section, frozen=True):
 
     def __post_init__(self) -> None:
         if self.idle is not None:
-            seconds(self.idle)
+            durations.seconds(self.idle)
 
 
 class Settings(Section, frozen=True):

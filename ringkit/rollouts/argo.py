@@ -2,13 +2,12 @@
 
 from typing import Any
 
-import msgspec
-
+from ringkit.model import durations
 from ringkit.model.objects import Manifest, dig, mappings, nested
 from ringkit.model.rollout import RolloutSettings
-from ringkit.rollouts import durations, metrics, schedule, traffic
+from ringkit.rollouts import metrics, schedule, traffic
 from ringkit.rollouts.edits import Edit
-from ringkit.rollouts.objects import ARGO, POD_HASH, number, present
+from ringkit.rollouts.objects import ARGO, POD_HASH, as_json, number, present
 from ringkit.rollouts.protection import MARK, MARKED
 from ringkit.rollouts.subject import Plan, Subject, refusal, unused
 
@@ -187,8 +186,8 @@ def _steps(settings: RolloutSettings, current: dict[str, Any]) -> list[dict[str,
         most = int(number(current.get("trafficRouting"), "maxTrafficWeight", 100))
         steps = _rescheduled(steps, schedule.steps(settings), most)
     if experiment := settings.experiment:
-        schedule.whole_seconds(experiment.duration, "experiment's duration")
-        first = {"experiment": msgspec.json.decode(msgspec.json.encode(experiment))}
+        duration = schedule.for_engine(experiment.duration, "experiment's duration")
+        first = {"experiment": as_json(experiment) | {"duration": duration}}
         steps = [first, *(step for step in steps if "experiment" not in step)]
     return steps
 

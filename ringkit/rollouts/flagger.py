@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.objects import dig, mappings, nested
 from ringkit.model.rollout import RolloutSettings
-from ringkit.rollouts import durations, metrics, schedule, traffic
+from ringkit.rollouts import metrics, schedule, traffic
 from ringkit.rollouts.edits import patching
 from ringkit.rollouts.objects import FLAGGER, present
 from ringkit.rollouts.protection import MARKING

@@ -5,10 +5,10 @@ import math
 from typing import Any
 
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.rollout import Metric
-from ringkit.rollouts import durations
 from ringkit.rollouts.objects import present
-from ringkit.rollouts.schedule import whole_seconds
+from ringkit.rollouts.schedule import for_engine, whole_seconds
 from ringkit.rollouts.subject import unused
 
 
@@ -36,10 +36,11 @@ def for_argo(metric: Metric, within: int | None) -> dict[str, Any]:
     if watch := metric.cloud_watch:
         if watch.region:
             raise unused("cloudWatch.region", "is Flagger's; Argo Rollouts reads AWS_REGION")
-        if watch.interval is not None:
-            whole_seconds(watch.interval, "cloudWatch.interval")
+        period = (
+            None if watch.interval is None else for_engine(watch.interval, "cloudWatch.interval")
+        )
         queries = list(watch.metric_data_queries)
-        provider = {"cloudWatch": present(interval=watch.interval, metricDataQueries=queries)}
+        provider = {"cloudWatch": present(interval=period, metricDataQueries=queries)}
     else:
         query = metric.prometheus or metric.graphite
         assert query
@@ -53,7 +54,7 @@ def for_argo(metric: Metric, within: int | None) -> dict[str, Any]:
     fitting = within and max(within // interval, metric.failure_limit + 1)
     return present(
         name=metric.name,
-        interval=metric.interval,
+        interval=for_engine(metric.interval, "interval"),
         count=metric.count or fitting,
         failureLimit=metric.failure_limit or None,
         successCondition=passes or metric.success_condition,

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import msgspec
+
 from ringkit.model.objects import Manifest, ObjectId, dig, nested
 
 ARGO = "argoproj.io"
@@ -56,6 +58,11 @@ def number(data: Any, key: str, default: float = 0) -> float:
 def present(**fields: Any) -> dict[str, Any]:
     """The fields that have a value. Zero and false are values."""
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def as_json(settings: object) -> Any:
+    """Settings as plain data, with lists in place of tuples."""
+    return msgspec.json.decode(msgspec.json.encode(settings))
 
 
 def host_name(address: object) -> str:

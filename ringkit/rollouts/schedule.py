@@ -1,18 +1,24 @@
 """Steps from a duration and an increment."""
 
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.rollout import DURATION, INCREMENT, RolloutSettings
-from ringkit.rollouts import durations
 
 
 def whole_seconds(text: str, setting: str) -> int:
-    length = durations.seconds(text)
+    length = durations.parse(text)
     if length is None or not 1 <= length < 2**31 or length != int(length):
         raise RingkitError(
             f"The {setting} '{text}' is not a length of time in whole seconds.",
-            "Give units of s, m or h, as in 90s, 10m or 1h30m.",
+            "Give units of s, m, h or d, as in 90s, 10m or 1h30m.",
         )
     return int(length)
+
+
+def for_engine(text: str, setting: str) -> str:
+    """The duration as it was written, or respelled if the engines cannot read that spelling."""
+    length = whole_seconds(text, setting)
+    return text if durations.go_accepts(text) else durations.spell(length)
 
 
 def total(settings: RolloutSettings) -> int:
@@ -20,10 +26,9 @@ def total(settings: RolloutSettings) -> int:
 
 
 def steps(settings: RolloutSettings, shortest: int = 1) -> list[tuple[int, int]]:
-    """Each weight that traffic rests at, with its seconds, which add up to the duration.
+    """Each weight at which traffic pauses, with the pause's seconds. They add up to the duration.
 
-    The last move, to 100, takes what is left of the traffic and is not followed by a rest, unless
-    it is the only one.
+    There is no pause at 100, unless that is the only step.
     """
     increment = settings.increment or INCREMENT
     weights = list(range(increment, 100, increment)) or [100]

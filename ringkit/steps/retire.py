@@ -12,10 +12,10 @@ from ringkit.changes.release import Release
 from ringkit.changes.retire import Leaving, Retire, is_default
 from ringkit.hld.layout import RingEntry, Service
 from ringkit.hld.ring_notes import read_ledger, retired_rings
+from ringkit.model.durations import seconds
 from ringkit.model.names import environment_folder
 from ringkit.model.pulls import PullRequest
 from ringkit.model.results import Proposal
-from ringkit.model.settings import seconds
 from ringkit.proposals.propose import propose
 from ringkit.proposals.recorded import proposed_on
 from ringkit.steps.pulls import open_changes

@@ -130,7 +130,7 @@ def _tag_trials(chart: Chart, image: str, tag: str) -> list[dict[Keys, Any]]:
     trials = []
     for keys, value in scalars.items():
         if isinstance(value, str) and images.same_repository(value, image):
-            trials.append({keys: f"{images.repository(value)}:{tag}"})
+            trials.append({keys: images.with_tag(value, tag)})
         if re.search(r"(?i)tag$|version$", keys[-1]):
             pins = [(*keys[:-1], name) for name in ("digest", "sha")]
             trials.append({keys: tag} | {pin: "" for pin in pins if scalars.get(pin)})

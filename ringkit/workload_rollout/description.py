@@ -29,7 +29,7 @@ def body(rolled: Rolled, tag: str) -> str:
     old = next(each for each in run if images.same_repository(each, rolled.image))
     parts = [
         f"{engine} takes {code(str(subject.workload.id))} from {code(old)} "
-        f"to {code(f'{images.repository(old)}:{tag}')}.",
+        f"to {code(images.with_tag(old, tag))}.",
         _schedule(rolled.driver.data["spec"]),
         "\n".join(f"- {note}" for note in _notes(rolled, engine)),
         *_reconciler(rolled),

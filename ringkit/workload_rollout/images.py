@@ -1,21 +1,19 @@
 """Which containers run an image, and the edits that give them a new tag."""
 
-import re
-
+from ringkit.model.images import ImageRef
 from ringkit.model.objects import Manifest, dig
 from ringkit.rollouts.edits import Edit
 from ringkit.rollouts.reading import KeyPath, walk
 from ringkit.rollouts.subject import refusal
 
 
-def repository(image: str) -> str:
-    """The image without its tag and digest, as written."""
-    return re.sub(r":[^:/]*$", "", image.partition("@")[0])
-
-
 def same_repository(one: str, other: str) -> bool:
-    hub = r"^((index\.|registry-1\.)?docker\.io/)?(library/)?"
-    return re.sub(hub, "", repository(one)) == re.sub(hub, "", repository(other))
+    return ImageRef.parse(one).location == ImageRef.parse(other).location
+
+
+def with_tag(image: str, tag: str) -> str:
+    """The image with this tag. Its digest is dropped, since a digest overrides the tag."""
+    return str(ImageRef(ImageRef.parse(image).repository, tag))
 
 
 def containers(workload: Manifest) -> list[tuple[KeyPath, str]]:
@@ -28,7 +26,7 @@ def containers(workload: Manifest) -> list[tuple[KeyPath, str]]:
 
 def chosen(workload: Manifest, image: str) -> str:
     """The image to roll out. Where none is named, the pods must run only one."""
-    run = sorted({repository(each) for _, each in containers(workload)})
+    run = sorted({ImageRef.parse(each).repository for _, each in containers(workload)})
     if image and any(same_repository(image, each) for each in run):
         return image
     if not image and len(run) == 1:
@@ -43,9 +41,9 @@ def chosen(workload: Manifest, image: str) -> str:
 
 
 def retagging(workload: Manifest, image: str, tag: str) -> tuple[Edit, ...]:
-    """A digest goes too, since it would outrank the tag."""
+    """The edits that give the tag to each container of this image that lacks it."""
     return tuple(
-        Edit(workload.id, path, f"{repository(old)}:{tag}")
+        Edit(workload.id, path, with_tag(old, tag))
         for path, old in containers(workload)
-        if same_repository(old, image) and old.partition("@")[0] != f"{repository(old)}:{tag}"
+        if same_repository(old, image) and ImageRef.parse(old).tag != tag
     )

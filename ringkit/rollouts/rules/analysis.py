@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ringkit.model import durations
 from ringkit.model.objects import Manifest, dig, mappings, nested
-from ringkit.rollouts import durations
 from ringkit.rollouts.objects import number
 from ringkit.rollouts.rules.problem import Known, Problems
 
@@ -36,5 +36,5 @@ def _metric(metric: dict[str, Any]) -> Problems:
     for key in ("interval", "initialDelay"):
         # An argument is filled in only when the analysis runs.
         value = metric.get(key)
-        if value and "{{" not in str(value) and durations.seconds(value) is None:
+        if value and "{{" not in str(value) and not durations.go_accepts(value):
             yield f"has {key} '{value}'.", "Give a duration in s, m or h."

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
+from ringkit.model import durations
 from ringkit.model.objects import Manifest, dig, mappings, nested
-from ringkit.rollouts import durations
 from ringkit.rollouts.objects import items, number
 from ringkit.rollouts.rules.problem import Known, Problems
 
@@ -130,7 +130,7 @@ def _step(step: dict[str, Any], routing: dict[str, Any], routers: set[str]) -> P
     if not 0 <= number(step, "setWeight") <= most:
         yield f"has setWeight {step['setWeight']}.", f"Give 0 to {most}."
     wait = dig(step, "pause", "duration")
-    if not (wait is None or re.fullmatch(r"[0-9]+", str(wait))) and durations.seconds(wait) is None:
+    if not (wait is None or re.fullmatch(r"[0-9]+", str(wait))) and not durations.go_accepts(wait):
         yield f"pauses for '{wait}'.", "Give seconds, or a duration in s, m or h."
     if step.get("setCanaryScale") is not None and not routers:
         yield "has setCanaryScale, which needs trafficRouting.", "Route the traffic, or remove it."

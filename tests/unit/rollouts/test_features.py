@@ -5,8 +5,9 @@ import pytest
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.rollout import RolloutRequest, RolloutSettings
-from ringkit.rollouts import durations, rules
+from ringkit.rollouts import rules
 from ringkit.workload_rollout import manifests as rollout_plain
 from tests.support.cluster import documents, eventually
 from tests.support.shell import write
