@@ -33,7 +33,3 @@ def redact(text: str, secrets: tuple[str, ...] = ()) -> str:
     for secret in secrets:
         text = text.replace(secret, "***")
     return _HEADER.sub(r"\1***", _URL_LOGIN.sub("***", text))
-
-
-def without_login(url: str) -> str:
-    return re.sub(r"^(https?://)[^/]*@", r"\1", url)

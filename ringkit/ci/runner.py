@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 from ringkit.base.errors import RingkitError
-from ringkit.base.redact import redact, secrets_in, without_login
+from ringkit.base.redact import redact, secrets_in
+from ringkit.git.urls import without_login
 
 Level = Literal["error", "warning"]
 

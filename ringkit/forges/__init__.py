@@ -7,7 +7,8 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address
 from ringkit.forges.interface import Forge, MergeConflict, MergeRefused
-from ringkit.git.repo import Git, checked_url
+from ringkit.git.repo import Git
+from ringkit.git.urls import checked_url
 from ringkit.model.pulls import ForgeSettings
 
 __all__ = ["Forge", "MergeConflict", "MergeRefused", "forge_for"]

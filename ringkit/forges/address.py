@@ -7,6 +7,7 @@ from typing import get_args
 from urllib.parse import urlsplit
 
 from ringkit.base.errors import RingkitError, suggest
+from ringkit.git import urls
 from ringkit.model.pulls import ForgeType
 
 AZURE_HOST = "dev.azure.com"
@@ -74,16 +75,16 @@ def repository(url: str | None, environ: Mapping[str, str]) -> Address | None:
 
 
 def _from_ssh(url: str, environ: Mapping[str, str]) -> Address | None:
-    match = re.fullmatch(
-        r"(?:git\+)?ssh://(?:[^/@]*@)?([^/:@]+)(?::\d*)?/(.*)", url
-    ) or re.fullmatch(r"(?:[^/@:]*@)?([^/:@]{2,}):(?!//)(.*)", url)
-    if not match or not (found := web(f"https://{match[1]}/{match[2]}")):
+    ssh = urls.parse(url)
+    if not ssh or ssh.scheme not in ("ssh", "git+ssh") or ":" in ssh.host:
+        return None
+    if not (found := web(f"https://{ssh.host}{ssh.path}")):
         return None
     parts = tuple("_git" if part == "_ssh" else part for part in found.parts)
     if found.host in _AZURE_SSH:
         if len(parts) == 4 and parts[0] == "v3":
             return Address("https", AZURE_HOST, None, (*parts[1:3], "_git", parts[3]))
-        login = re.match(r"(?:ssh://)?([\w-]+)@", url)
+        login = ssh.scheme == "ssh" and re.fullmatch(r"([\w-]+)@", ssh.login)
         return Address("https", login[1].lower() + _AZURE_OLD, None, parts) if login else None
     # An ssh address does not give the web server's scheme or port, but a runner may.
     for variable in ("GITHUB_SERVER_URL", "CI_SERVER_URL", "SYSTEM_COLLECTIONURI"):

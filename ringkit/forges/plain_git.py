@@ -13,7 +13,8 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError
 from ringkit.forges import interface
 from ringkit.forges.interface import AutoMerge
-from ringkit.git.repo import Git, Repo, checked_url, is_commit, unreachable
+from ringkit.git.repo import Git, Repo, is_commit, unreachable
+from ringkit.git.urls import checked_url
 from ringkit.model.pulls import BRANCH_PREFIX, ForgeSettings, PullRequest, PullText
 
 log = logging.getLogger(__name__)

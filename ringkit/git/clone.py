@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 
 from ringkit.base.errors import RingkitError
 from ringkit.base.process import Finished
-from ringkit.git.repo import Git, Remote, Repo, checked_url, local_path, unreachable
+from ringkit.git.repo import Git, Remote, Repo, unreachable
+from ringkit.git.urls import checked_url, local_path
 
 _FETCHED = "refs/remotes/origin/"
 _WHOLE_HISTORY = 2**31 - 1  # git's own value for --unshallow, which also works on a full clone

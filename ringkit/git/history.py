@@ -3,7 +3,8 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
-from ringkit.git.repo import Git, checked_url, is_commit, unreachable
+from ringkit.git.repo import Git, is_commit, unreachable
+from ringkit.git.urls import checked_url
 
 _LOG = ("log", "--no-show-signature", "--no-notes", "--encoding=UTF-8")
 _BRANCHES = "+refs/heads/*:refs/remotes/origin/*"

@@ -13,7 +13,7 @@ from typing import Any
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError
 from ringkit.base.process import Finished, Processes, TooMuchOutput
-from ringkit.base.redact import without_login
+from ringkit.git.urls import checked_url, local_path, without_login
 
 OLDEST = (2, 38)  # for `merge-tree --write-tree`
 
@@ -50,29 +50,6 @@ _OWN_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding -export-ignore 
 
 def is_commit(text: str) -> bool:
     return bool(_COMMIT.fullmatch(text))
-
-
-def local_path(url: str) -> Path | None:
-    """The folder, if this address is one."""
-    if url.startswith("file://"):
-        from urllib.parse import unquote
-
-        return Path(unquote(url.removeprefix("file://")))
-    return None if re.match(r"[^/\\]{2,}:", url) else Path(url)
-
-
-def checked_url(url: str) -> str:
-    """The address, made absolute if it is a path. Refuses options, helpers and passwords."""
-    if not url or url.startswith("-") or re.match(r"\w+::", url) or re.search(r"[\0-\x1f]", url):
-        raise RingkitError(
-            f"{url!r} is not a git address.", "Use an https, ssh or file URL, or a path."
-        )
-    if re.match(r"https?://[^/]*:[^/]*@", url):
-        raise RingkitError(
-            f"{url} has a password in it.", "Remove it, and put the token in RINGKIT_TOKEN."
-        )
-    path = local_path(url)
-    return str(path.expanduser().resolve()) if path and "://" not in url else url
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,17 @@ from typing import Annotated, Literal
 import msgspec
 
 BRANCH_PREFIX = "ringkit/"
+# The trailers that mark a pull request's commit, and name its base branch and its topic.
+CHANGE_TRAILER = "Ringkit-Change"
+BASE_TRAILER = "Ringkit-Base"
+TOPIC_TRAILER = "Ringkit-Topic"
 
 ForgeType = Literal["azure", "github", "gitea", "gitlab", "git"]
 
 
 @dataclass(frozen=True)
 class PullRequest:
-    id: str  # the forge's number; on the embedded forge, the branch without its prefix
+    id: str  # the forge's number; on plain git, the branch without its prefix
     url: str
     branch: str
     base: str

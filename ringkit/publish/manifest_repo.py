@@ -8,7 +8,8 @@ from dataclasses import replace
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.base.process import Finished
-from ringkit.git.repo import Repo, checked_url, unreachable
+from ringkit.git.repo import Repo, unreachable
+from ringkit.git.urls import checked_url
 from ringkit.publish import record as records
 from ringkit.publish.record import Record, mark_of, record_path
 from ringkit.render.rendering import Output, Rendering, digest

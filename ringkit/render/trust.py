@@ -9,7 +9,8 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.base.redact import is_secret_name, secrets_in
-from ringkit.git.repo import Git, local_path
+from ringkit.git.repo import Git
+from ringkit.git.urls import local_path
 from ringkit.hld.components import misnamed, repeated_keys
 from ringkit.hld.decode import decode
 from ringkit.hld.paths import Folder

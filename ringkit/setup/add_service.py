@@ -13,7 +13,8 @@ from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError
 from ringkit.base.files import shipped
 from ringkit.changes.add_service import AddService
-from ringkit.git.repo import checked_url, is_commit
+from ringkit.git.repo import is_commit
+from ringkit.git.urls import checked_url
 from ringkit.hld.components import FILES
 from ringkit.hld.layout import RING_FOLDER
 from ringkit.model import names

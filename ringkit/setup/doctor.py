@@ -10,7 +10,8 @@ from typing import Literal
 from ringkit.base.errors import RingkitError, place
 from ringkit.forges import address, credentials, forge_for
 from ringkit.forges.probe import gitea_denies_push
-from ringkit.git.repo import OLDEST, checked_url, local_path, unreachable
+from ringkit.git.repo import OLDEST, unreachable
+from ringkit.git.urls import checked_url, local_path
 from ringkit.hld.components import Component, component_file, read_component
 from ringkit.hld.config import Config
 from ringkit.hld.paths import Folder, LocalTree

@@ -9,7 +9,7 @@ from typing import Literal
 from ringkit import yamlio
 from ringkit.base.errors import UsageError
 from ringkit.base.files import shipped, write_whole
-from ringkit.git.repo import checked_url
+from ringkit.git.urls import checked_url
 from ringkit.hld import settings as settings_file
 from ringkit.hld.components import FILES, component_file, read_component
 from ringkit.hld.paths import Folder, LocalTree

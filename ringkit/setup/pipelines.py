@@ -11,6 +11,8 @@ from ringkit.base import limits
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.base.files import shipped
 from ringkit.base.process import Processes
+from ringkit.forges import address
+from ringkit.git import urls
 from ringkit.model.names import checked_service
 
 Ci = Literal["github", "azure"]
@@ -52,14 +54,15 @@ def source_files(ci: Ci, *, service: str, hld: str, install: str, folder: str) -
             f"{folder!r} is not a folder within the repository.",
             "Give it from the top of the repository, as in services/cart.",
         )
-    values = {"service": service, "hld": _without_login(hld), "folder": str(place), "path": path}
+    hld = urls.without_credentials(hld)
+    values = {"service": service, "hld": hld, "folder": str(place), "path": path}
     return {path: _render(f"{ci}/source.yml.j2", install=install, **values)}
 
 
 def checked_install(text: str) -> str:
     """The pip requirement, if it can only ever give one ringkit."""
     text = text.strip()
-    if _without_login(text) != text:
+    if any(urls.without_credentials(word) != word for word in text.split()):
         raise UsageError(
             "The address to install ringkit from has a login in it.",
             "Remove it: the address is written into files that are committed.",
@@ -92,7 +95,7 @@ def _recorded(record: dict[str, Any]) -> str | None:
     if archive := record.get("archive_info"):
         digest = archive.get("hashes", {}).get("sha256")
         pin = f"sha256={digest}" if digest else archive["hash"]
-        return f"{_without_login(record['url'])}#{pin}"
+        return f"{urls.without_credentials(record['url'])}#{pin}"
     return _checkout_pin(record["url"]) if "dir_info" in record else None
 
 
@@ -115,19 +118,11 @@ def _checkout_pin(url: str) -> str | None:
 
 def _git_pin(url: str, commit: str) -> str:
     # A runner has no ssh key, and forges serve the same path over https.
-    if ssh := re.fullmatch(r"(?:ssh://(?:[^/@]+@)?([^/:]+)/|(?:[^/@]+@)?([^/:]+):(?!//))(.+)", url):
-        url = re.sub(
-            r"^https://ssh\.(dev\.azure\.com)/v3/([^/]+/[^/]+)/",
-            r"https://\1/\2/_git/",
-            f"https://{ssh[1] or ssh[2]}/{ssh[3].lstrip('/')}",
-        )
-    return f"git+{_without_login(url)}@{commit}"
-
-
-def _without_login(url: str) -> str:
-    """Over ssh the user name is part of the address, so only a password goes."""
-    url = re.sub(r"(https?://)[^/]*@", r"\1", url)
-    return re.sub(r"(://[^/:@]*):[^/]*@", r"\1@", url)
+    if (ssh := urls.parse(url)) and ssh.scheme == "ssh" and not ssh.port:
+        home = address.repository(url, {})
+        on_azure = home and home.host == address.AZURE_HOST and home.url
+        url = on_azure or f"https://{ssh.host}/{ssh.path.lstrip('/')}"
+    return f"git+{urls.without_credentials(url)}@{commit}"
 
 
 def _checked_ci(ci: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any, Literal
 
 from ringkit import yamlio
+from ringkit.git import urls
 from ringkit.rollouts import protection
 
 _UNREACHABLE = "https://git.example.invalid/manifests.git"
@@ -35,12 +36,7 @@ def sync_files(
 
 def _address(url: str) -> str | None:
     """The address as a URL with no login, since Flux takes no other form. None for a folder."""
-    if re.match(r"(?i)https?://", url):
-        return re.sub(r"://[^/]*@", "://", url, count=1)
-    if "://" in url:
-        return None if url.startswith("file:") else url
-    scp = re.fullmatch(r"([^/\\:]{2,}):/?(.*)", url)
-    return f"ssh://{scp[1]}/{scp[2]}" if scp else None
+    return None if urls.local_path(url) else urls.without_login(str(urls.parse(url)))
 
 
 def _name(environment: str) -> str:

@@ -8,7 +8,7 @@ from msgspec.structs import asdict
 
 from ringkit.base.errors import Outage, RingkitError, UsageError
 from ringkit.changes.release import Release, Taken, feeder
-from ringkit.git.repo import checked_url
+from ringkit.git.urls import checked_url
 from ringkit.hld.layout import Service
 from ringkit.model import names
 from ringkit.model.builds import Build

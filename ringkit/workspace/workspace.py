@@ -9,7 +9,8 @@ from ringkit import yamlio
 from ringkit.base.errors import Outage, RingkitError, suggest
 from ringkit.forges import Forge, forge_for
 from ringkit.git.history import History
-from ringkit.git.repo import checked_url, unreachable
+from ringkit.git.repo import unreachable
+from ringkit.git.urls import checked_url
 from ringkit.hld.layout import Layout
 from ringkit.hld.paths import Folder
 from ringkit.hld.settings import Stack, read_settings, stacks

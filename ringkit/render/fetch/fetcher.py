@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from ringkit.base import http, limits
 from ringkit.base.errors import Outage, RingkitError, suggest
-from ringkit.base.redact import without_login
 from ringkit.git.repo import Remote, Repo, is_commit
+from ringkit.git.urls import without_login
 from ringkit.render.fetch.cache import Cache
 from ringkit.render.fetch.tree import Fetched, too_large
 from ringkit.render.rendering import Reference, digest
