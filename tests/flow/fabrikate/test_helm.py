@@ -1,11 +1,11 @@
 """A failed render is run once, and counts as the chart's fault only if Helm says so."""
 
 import pytest
-from tests.fabrikate.kit import chart
 
 from ringkit.base.errors import Outage
 from ringkit.base.process import Processes
 from ringkit.clients.helm import Helm, HelmFailed
+from tests.support.kit import chart
 from tests.support.programs import program
 from tests.support.shell import write
 
