@@ -11,6 +11,7 @@ from typing import TypeVar
 from ringkit import ci
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http
 from ringkit.base.process import Processes
 from ringkit.base.progress import Progress
 from ringkit.clients.helm import Helm
@@ -30,7 +31,7 @@ class Runtime:
     helm: Helm
     runner: ci.Runner
     jobs: int
-    http_timeout: float
+    http: Http
 
     @property
     def cache(self) -> Path:
@@ -86,7 +87,7 @@ def running(environ: Mapping[str, str]) -> Iterator[Runtime]:
                 runner=ci.detect(environ),
                 # One more than the cores keeps them busy while Python reads a result.
                 jobs=_whole_number(environ, "RINGKIT_JOBS") or min(16, (cores or 1) + 1),
-                http_timeout=timeout or limits.HTTP_SECONDS,
+                http=Http(timeout or limits.HTTP_SECONDS),
             )
         finally:
             processes.stop()

@@ -5,11 +5,15 @@ import logging
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError
+
+if TYPE_CHECKING:
+    import requests
 
 log = logging.getLogger(__name__)
 
@@ -40,62 +44,80 @@ class Response:
             ) from None
 
 
-def request(
-    method: str,
-    url: str,
-    *,
-    authorization: str | None = None,
-    headers: Mapping[str, str] | None = None,
-    params: Mapping[str, str] | None = None,
-    body: Any = None,
-    timeout: float = limits.HTTP_SECONDS,
-) -> Response:
-    """Send one request, with `body` as JSON. A redirect to another host drops `authorization`."""
-    import requests
-    import urllib3
+class Http:
+    """The HTTP calls of one run. They share connections, but no cookies and no credentials."""
 
-    def sign(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
-        prepared.headers["Authorization"] = authorization or ""
-        return prepared
+    def __init__(self, timeout: float = limits.HTTP_SECONDS) -> None:
+        self.timeout = timeout
 
-    log.debug("%s %s", method, url)
-    deadline = time.monotonic() + 10 * timeout
-    try:
-        with requests.request(
-            method,
-            url,
-            headers=headers,
-            params=params,
-            json=body,
-            # As `auth`, not a header: requests lets ~/.netrc replace a header.
-            auth=sign if authorization else None,
-            timeout=timeout,
-            stream=True,
-        ) as reply:
-            content = bytearray()
-            # Whatever has come, so that a trickle cannot keep one read waiting past the deadline.
-            while chunk := reply.raw.read1(64 * 1024, decode_content=True):
-                content += chunk
-                if len(content) > limits.DOWNLOAD_BYTES:
-                    raise RingkitError(
-                        f"{url} is larger than the limit of "
-                        f"{limits.DOWNLOAD_BYTES // limits.MB} MB.",
-                        "Check that the address names the right file.",
-                    )
-                if time.monotonic() > deadline:
-                    raise requests.Timeout
-            following = reply.links.get("next", {}).get("url")
-            return Response(reply.status_code, reply.headers, bytes(content), reply.url, following)
-    except (requests.Timeout, urllib3.exceptions.ReadTimeoutError) as error:
-        raise NoAnswer(
-            f"{urlsplit(url).netloc} did not answer {method} {urlsplit(url).path} in time.",
-            "Run the command again, or allow longer with RINGKIT_TIMEOUT.",
-        ) from error
-    except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-        raise NoAnswer(
-            f"{method} {url} failed: {_root_cause(error)}.",
-            "Check the address and the network, then run the command again.",
-        ) from error
+    @cached_property
+    def _session(self) -> "requests.Session":
+        from http.cookiejar import DefaultCookiePolicy
+
+        import requests
+
+        session = requests.Session()
+        session.cookies.set_policy(DefaultCookiePolicy(allowed_domains=()))
+        return session
+
+    def request(
+        self,
+        method: str,
+        url: str,
+        *,
+        authorization: str | None = None,
+        headers: Mapping[str, str] | None = None,
+        params: Mapping[str, str] | None = None,
+        body: Any = None,
+    ) -> Response:
+        """Send `body` as JSON. A redirect to another host drops `authorization`."""
+        import requests
+        import urllib3
+
+        def sign(prepared: requests.PreparedRequest) -> requests.PreparedRequest:
+            prepared.headers["Authorization"] = authorization or ""
+            return prepared
+
+        log.debug("%s %s", method, url)
+        deadline = time.monotonic() + 10 * self.timeout
+        try:
+            with self._session.request(
+                method,
+                url,
+                headers=headers,
+                params=params,
+                json=body,
+                # Passed as `auth`, because requests lets ~/.netrc replace a plain header.
+                auth=sign if authorization else None,
+                timeout=self.timeout,
+                stream=True,
+            ) as reply:
+                content = bytearray()
+                # read1 returns what has arrived, so a slow server cannot outlast the deadline.
+                while chunk := reply.raw.read1(64 * 1024, decode_content=True):
+                    content += chunk
+                    if len(content) > limits.DOWNLOAD_BYTES:
+                        raise RingkitError(
+                            f"{url} is larger than the limit of "
+                            f"{limits.DOWNLOAD_BYTES // limits.MB} MB.",
+                            "Check that the address names the right file.",
+                        )
+                    if time.monotonic() > deadline:
+                        raise requests.Timeout
+                following = reply.links.get("next", {}).get("url")
+                return Response(
+                    reply.status_code, reply.headers, bytes(content), reply.url, following
+                )
+        except (requests.Timeout, urllib3.exceptions.ReadTimeoutError) as error:
+            raise NoAnswer(
+                f"{urlsplit(url).netloc} did not answer {method} {urlsplit(url).path} in time.",
+                "Run the command again, or allow longer with RINGKIT_TIMEOUT.",
+            ) from error
+        except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
+            raise NoAnswer(
+                f"{method} {url} failed: {_root_cause(error)}.",
+                "Check the address and the network, then run the command again.",
+            ) from error
 
 
 def _root_cause(error: BaseException) -> str:

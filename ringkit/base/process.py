@@ -8,7 +8,7 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,43 +54,49 @@ class Processes:
         env: Mapping[str, str],
         cwd: Path | None = None,
         stdin: bytes = b"",
+        most_output: int = limits.DOWNLOAD_BYTES,
+        shown: Sequence[str] = (),
     ) -> Finished:
-        pipe = subprocess.PIPE
-        return self.watch(
-            argv,
-            lambda: subprocess.Popen(
-                argv, cwd=cwd, env=env, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-            ),
-            stdin,
-        )
+        """Run a program to its end. Logs and errors show `shown`, if given, in place of `argv`."""
+        pipe, shown = subprocess.PIPE, shown or argv
 
-    def watch(
-        self,
-        argv: Sequence[str],
-        start: Callable[[], "subprocess.Popen[bytes]"],
-        stdin: bytes,
-        most: int = limits.DOWNLOAD_BYTES,
-    ) -> Finished:
-        """Wait for what `start` starts. It must lead a process group, so that all can be ended."""
-        log.debug("run: %s", " ".join(argv))
+        def start() -> "subprocess.Popen[bytes]":
+            with self._lock:
+                if self._stopped:
+                    raise Outage("The run was stopped.", "Run the command again to finish the job.")
+                # In a session of its own, so that whatever it starts can be ended with it.
+                child = subprocess.Popen(
+                    argv,
+                    cwd=cwd,
+                    env=env,
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    start_new_session=True,
+                )
+                self._running.add(child)
+            return child
+
+        log.debug("run: %s", " ".join(shown))
         try:
-            # Ctrl-C strikes only the main thread, so on another it cannot come between starting
-            # a child and noting it.
+            # Ctrl-C interrupts only the main thread. Starting the child on another thread keeps
+            # it from arriving before the child is recorded, which would leave the child running.
             if threading.current_thread() is threading.main_thread():
                 with ThreadPoolExecutor(1) as other:
-                    child = other.submit(self._started, start).result()
+                    child = other.submit(start).result()
             else:
-                child = self._started(start)
+                child = start()
         except (OSError, ValueError) as error:
             raise Outage(
-                f"Could not start {argv[0]}: {error}.", "Mend that, then run the command again."
+                f"Could not start {argv[0]}: {error}.",
+                "Check that it is installed and may be run, then run the command again.",
             ) from error
         with child:
             try:
-                stdout, stderr = _exchange(child, argv, stdin, self.timeout, most)
+                stdout, stderr = _exchange(child, shown, stdin, self.timeout, most_output)
             except subprocess.TimeoutExpired:
                 raise Outage(
-                    f"'{' '.join(argv)}' did not finish in {self.timeout:g} seconds.",
+                    f"'{' '.join(shown)}' did not finish in {self.timeout:g} seconds.",
                     "Run the command again, or allow longer with RINGKIT_TIMEOUT.",
                 ) from None
             finally:
@@ -99,13 +105,6 @@ class Processes:
                 with self._lock:
                     self._running.discard(child)
         return Finished(child.returncode, stdout, stderr.decode(errors="replace").strip())
-
-    def _started(self, start: Callable[[], "subprocess.Popen[bytes]"]) -> "subprocess.Popen[bytes]":
-        with self._lock:
-            if self._stopped:
-                raise Outage("The run was stopped.", "Run the command again to finish the job.")
-            self._running.add(child := start())
-        return child
 
     def stop(self) -> None:
         with self._lock:
@@ -118,7 +117,7 @@ class Processes:
 def _exchange(
     child: "subprocess.Popen[bytes]", argv: Sequence[str], stdin: bytes, timeout: float, most: int
 ) -> tuple[bytes, bytes]:
-    """`communicate`, with a bound on the output. Windows cannot wait on pipes, so it has none."""
+    """`communicate`, with a limit on the output, except on Windows, which cannot poll pipes."""
     if os.name == "nt" or not (child.stdin and child.stdout and child.stderr):
         return child.communicate(stdin, timeout)
     deadline, unsent = time.monotonic() + timeout, memoryview(stdin)

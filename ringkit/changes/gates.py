@@ -70,9 +70,7 @@ def _soak(site: Site, before: str, build: Build, soak: str) -> Iterator[str]:
 def _image(site: Site, build: Build) -> Iterator[str]:
     from ringkit.clients.registry import digest_of
 
-    found = digest_of(
-        build.repository, build.tag or build.digest, site.rt.environ, site.rt.http_timeout
-    )
+    found = digest_of(build.repository, build.tag or build.digest, site.rt.environ, site.rt.http)
     if found is None:
         yield f"{build.repository}:{build.tag} is not in its registry."
     elif build.digest and found != build.digest:
@@ -84,7 +82,7 @@ def _query(site: Site, gate: QueryGate, service: str, before: str) -> Iterator[s
 
     promql = Template(gate.query).safe_substitute(service=service, ring=before)
     token = site.rt.environ.get("RINGKIT_PROMETHEUS_TOKEN")
-    samples = query(gate.url, promql, token=token, timeout=site.rt.http_timeout)
+    samples = query(gate.url, promql, token=token, http=site.rt.http)
     if not samples or any(map(math.isnan, samples)):
         yield f"The query {promql} has no data."
     elif gate.max is not None and max(samples) > gate.max:

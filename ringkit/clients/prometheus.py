@@ -5,15 +5,13 @@ import re
 from typing import Any
 from urllib.parse import urlsplit
 
-from ringkit.base import http, limits
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http
 
 log = logging.getLogger(__name__)
 
 
-def query(
-    url: str, promql: str, *, token: str | None = None, timeout: float = limits.HTTP_SECONDS
-) -> list[float]:
+def query(url: str, promql: str, http: Http, *, token: str | None = None) -> list[float]:
     """Every sample of an instant query, NaN included. Empty where no series matches."""
     endpoint = _endpoint(url)
     token = (token or "").strip()
@@ -27,7 +25,6 @@ def query(
         endpoint,
         authorization=f"Bearer {token}" if token else None,
         params={"query": promql},
-        timeout=timeout,
     )
     if reply.status in (401, 403):
         raise RingkitError(

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from ringkit.base import http, limits
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http, Response
 from ringkit.model.images import DIGEST, HOST, PATH, TAG, ImageRef, canonical_host
 
 # A registry answers 404 for an image whose type is not listed.
@@ -25,16 +25,14 @@ _PAGE = 100
 _MOST_PAGES = 2000
 
 
-def digest_of(
-    image: str, reference: str, environ: Mapping[str, str], timeout: float = limits.HTTP_SECONDS
-) -> str | None:
+def digest_of(image: str, reference: str, environ: Mapping[str, str], http: Http) -> str | None:
     """The digest behind a tag or digest. None only where the registry says that it is absent."""
     if not (TAG.fullmatch(reference) or DIGEST.fullmatch(reference)):
         raise RingkitError(
             f"'{reference}' is neither a tag nor a digest.",
             "A tag has up to 128 letters, digits, '_', '.' and '-'; a digest starts with sha256:.",
         )
-    repository = _Repository(image, environ, timeout)
+    repository = _Repository(image, environ, http)
     url = f"{repository.url}/manifests/{reference}"
     # HEAD uses no pull quota, but only the body of a GET tells a registry's 404 from any other.
     reply = repository.request("HEAD", url)
@@ -42,7 +40,7 @@ def digest_of(
         reply = repository.request("GET", url)
     if _is_absent(reply):
         return None
-    repository.insist(reply)
+    repository.require_ok(reply)
     if DIGEST.fullmatch(stated := reply.headers.get("Docker-Content-Digest", "")):
         return stated
     if "schemaVersion" not in _fields(reply.body):
@@ -50,11 +48,9 @@ def digest_of(
     return f"sha256:{hashlib.sha256(reply.body).hexdigest()}"
 
 
-def list_tags(
-    image: str, environ: Mapping[str, str], timeout: float = limits.HTTP_SECONDS
-) -> list[str]:
+def list_tags(image: str, environ: Mapping[str, str], http: Http) -> list[str]:
     """Every tag, in the registry's order. A repository that it does not know has none."""
-    repository = _Repository(image, environ, timeout)
+    repository = _Repository(image, environ, http)
     url = first = f"{repository.url}/tags/list?n={_PAGE}"
     tags: dict[str, None] = {}
     linked = False
@@ -62,7 +58,7 @@ def list_tags(
         reply = repository.request("GET", url)
         if url == first and _is_absent(reply):
             return []
-        repository.insist(reply)
+        repository.require_ok(reply)
         page = _fields(reply.body).get("tags", ...) or []
         if not isinstance(page, list) or not all(isinstance(tag, str) for tag in page):
             raise repository.not_a_registry()
@@ -86,16 +82,16 @@ def list_tags(
 class _Repository:
     """One repository, and the authorization that its registry has granted for it."""
 
-    def __init__(self, image: str, environ: Mapping[str, str], timeout: float) -> None:
-        self.image, self.environ, self.timeout = image, environ, timeout
+    def __init__(self, image: str, environ: Mapping[str, str], http: Http) -> None:
+        self.image, self.environ, self.http = image, environ, http
         self.host, self.path = _split(image)
         scheme = "http" if _allows_plain_http(self.host, environ) else "https"
         self.url = f"{scheme}://{self.host}/v2/{self.path}"
         self.authorization: str | None = None
 
-    def request(self, method: str, url: str) -> http.Response:
+    def request(self, method: str, url: str) -> Response:
         reply = self._send(method, url)
-        # A challenge from a host that we were redirected to earns no credentials.
+        # Credentials are never sent in answer to a host that a redirect led to.
         if reply.status == 401 and _host_of(reply.url) == self.host:
             granted = self._answer(reply.headers.get("WWW-Authenticate", ""))
             if granted and granted != self.authorization:
@@ -103,13 +99,12 @@ class _Repository:
                 reply = self._send(method, url)
         return reply
 
-    def _send(self, method: str, url: str) -> http.Response:
-        return http.request(
+    def _send(self, method: str, url: str) -> Response:
+        return self.http.request(
             method,
             url,
             authorization=self.authorization,
             headers={"Accept": _MANIFEST_TYPES if "/manifests/" in url else "application/json"},
-            timeout=self.timeout,
         )
 
     def _answer(self, challenge: str) -> str | None:
@@ -117,7 +112,7 @@ class _Repository:
         if not challenge.lower().startswith("bearer"):
             return login if challenge.lower().startswith("basic") else None
         found = re.findall(r'(\w+)=(?:"([^"]*)"|([^\s,]*))', challenge)
-        # The first of each: a second challenge may follow in the same header.
+        # A second challenge may follow in the same header, so the first value of a name wins.
         terms = {name.lower(): quoted or bare for name, quoted, bare in reversed(found)}
         realm = terms.get("realm", "")
         host = _host_of(realm)
@@ -131,15 +126,15 @@ class _Repository:
         params = {"scope": f"repository:{self.path}:pull"}
         if "service" in terms:
             params["service"] = terms["service"]
-        reply = http.request("GET", realm, authorization=login, params=params, timeout=self.timeout)
-        self.insist(reply)
+        reply = self.http.request("GET", realm, authorization=login, params=params)
+        self.require_ok(reply)
         fields = _fields(reply.body)
         token = fields.get("token") or fields.get("access_token")
         if not isinstance(token, str) or not re.fullmatch(r"[!-~]+", token):
             raise RingkitError(f"{host} gave no token for {self.image}.", self._sign_in_remedy())
         return f"Bearer {token}"
 
-    def insist(self, reply: http.Response) -> None:
+    def require_ok(self, reply: Response) -> None:
         if reply.ok:
             return
         codes = _error_codes(reply)
@@ -240,7 +235,7 @@ def _docker_login(host: str, environ: Mapping[str, str]) -> str | None:
     except (OSError, ValueError, TypeError, AttributeError, RecursionError):
         raise RingkitError(
             "Docker's credentials cannot be read from this file.",
-            "Mend it, or run 'docker login' again.",
+            "Correct its JSON, or run 'docker login' again.",
             file=str(file),
         ) from None
     return None
@@ -258,7 +253,7 @@ def _fields(body: bytes) -> dict[str, Any]:
     return found if isinstance(found, dict) else {}
 
 
-def _error_codes(reply: http.Response) -> list[str]:
+def _error_codes(reply: Response) -> list[str]:
     errors = _fields(reply.body).get("errors")
     if not isinstance(errors, list):
         return []
@@ -266,5 +261,5 @@ def _error_codes(reply: http.Response) -> list[str]:
     return [code for code in codes if re.fullmatch("[A-Z_]{1,40}", code)]
 
 
-def _is_absent(reply: http.Response) -> bool:
+def _is_absent(reply: Response) -> bool:
     return reply.status == 404 and not _ABSENT.isdisjoint(_error_codes(reply))

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http
 from ringkit.forges import address
 from ringkit.forges.interface import Forge, MergeConflict, MergeRefused
 from ringkit.git.repo import Git
@@ -23,7 +24,7 @@ def forge_for(
     environ: Mapping[str, str],
     scratch: Path,
     settings: ForgeSettings,
-    timeout: float,
+    http: Http,
 ) -> Forge:
     """The forge of the repository at `url`. `git` must carry `credentials.git_headers` for it."""
     url = checked_url(url)
@@ -34,25 +35,25 @@ def forge_for(
         if not kind and address.web(url) and not git.leads_to_folder(url):
             from ringkit.forges.probe import probe
 
-            kind = probe(home, timeout)
+            kind = probe(home, http)
     if kind is None or kind == "git":
         if kind is None and (settings.api or environ.get("RINGKIT_FORGE_API")):
             raise RingkitError(
                 f"An API address is set, but {url} is on no forge that ringkit recognises.",
                 "Name the forge with forge.type in ringkit.yaml, or RINGKIT_FORGE.",
             )
-        from ringkit.forges.plain_git import Embedded
+        from ringkit.forges.plain_git import PlainGit
 
-        return Embedded(url, git, scratch, settings)
+        return PlainGit(url, git, scratch, settings)
     if home is None or len(home.parts) < 2:
         raise RingkitError(
             f"{url} is not the address of a repository on {kind}.",
             "Use its clone URL, or set the forge's type to git.",
         )
-    from ringkit.forges.hosted import Connection
+    from ringkit.forges.connection import Connection
 
     module = importlib.import_module(f"ringkit.forges.{kind}")
     forge: Forge = getattr(module, _CLASSES[kind])(
-        Connection(url, home, git, environ, scratch, settings, timeout)
+        Connection(url, home, git, environ, scratch, settings, http)
     )
     return forge

@@ -1,4 +1,4 @@
-"""What a repository's address says about its forge, without asking anyone."""
+"""What a repository's address says about its forge, with no request to the server."""
 
 import re
 from collections.abc import Mapping

@@ -7,20 +7,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ringkit.base import http
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http, NoAnswer, Response
 
 log = logging.getLogger(__name__)
 
 _ATTEMPTS = 4
 _LONGEST_WAIT = 300  # seconds, for all the rate limits that one call meets
 _PAGES = 1000
+_CHECK_SETTINGS = "Check the pull request and `forge` in ringkit.yaml, then run the command again."
 
 
 class Rejected(RingkitError):
-    """The server answered, and said no."""
+    """The server refused the call."""
 
-    def __init__(self, cause: str, remedy: str, reply: http.Response) -> None:
+    def __init__(self, cause: str, remedy: str, reply: Response) -> None:
         super().__init__(cause, remedy)
         self.status = reply.status
         self.reason = reason(reply)
@@ -31,11 +32,11 @@ class Rejected(RingkitError):
 class Api:
     base: str
     authorization: str | None = field(repr=False)
-    variable: str | None  # which supplied the token
-    variables: Sequence[str]  # which could have
+    variable: str | None  # the environment variable that supplied the token
+    variables: Sequence[str]  # those that could supply one
     permission: str
     headers: Mapping[str, str]
-    timeout: float
+    http: Http
 
     def json(self, method: str, path: str, body: Any = None, **params: str) -> Any:
         reply = self.send(method, f"{self.base}/{path}", body, params)
@@ -57,27 +58,26 @@ class Api:
         body: Any = None,
         params: Mapping[str, str] | None = None,
         headers: Mapping[str, str] | None = None,
-    ) -> http.Response:
-        """Raises NoAnswer where the server may have acted; only a read is then sent again."""
+    ) -> Response:
+        """Send a call. A read with no answer is sent again; a write raises NoAnswer."""
         waited, attempt = 0.0, 0
         while True:
             attempt += 1
             try:
-                reply = http.request(
+                reply = self.http.request(
                     method,
                     url,
                     authorization=self.authorization,
                     headers={**self.headers, **(headers or {})},
                     params=params,
                     body=body,
-                    timeout=self.timeout,
                 )
                 if reply.status >= 500:
-                    raise http.NoAnswer(
+                    raise NoAnswer(
                         f"{method} {url} failed with {reply.status}: {reason(reply)}.",
                         "Run the command again.",
                     )
-            except http.NoAnswer:
+            except NoAnswer:
                 if method not in ("GET", "OPTIONS") or attempt >= _ATTEMPTS:
                     raise
                 time.sleep(0.1 * 3 ** (attempt - 1))
@@ -93,8 +93,8 @@ class Api:
             log.warning("Waiting %.0f seconds for the rate limit of %s.", wait, self.base)
             time.sleep(wait)
 
-    def _checked(self, method: str, url: str, reply: http.Response) -> http.Response:
-        # A redirect turns a write into a read, whose success says nothing.
+    def _checked(self, method: str, url: str, reply: Response) -> Response:
+        # A redirect turns a write into a GET, so a success would not mean that it was written.
         if method != "GET" and reply.url.partition("?")[0].lower() != _as_sent(url):
             raise RingkitError(
                 f"{url} has moved to {reply.url.partition('?')[0]}.",
@@ -106,7 +106,7 @@ class Api:
         denied = (203, 401, 403, 404)
         raise Rejected(
             f"{method} {url} was refused with {reply.status}: {reason(reply)}.",
-            self.token_remedy() if reply.status in denied else "Mend that, then run it again.",
+            self.token_remedy() if reply.status in denied else _CHECK_SETTINGS,
             reply,
         )
 
@@ -122,7 +122,7 @@ def _as_sent(url: str) -> str:
     return requote_uri(url.partition("?")[0]).lower()
 
 
-def reason(reply: http.Response) -> str:
+def reason(reply: Response) -> str:
     """The server's own words, on one line."""
     try:
         said = json.loads(reply.body)
@@ -139,8 +139,8 @@ def reason(reply: http.Response) -> str:
     return " ".join(text.split())[:500].rstrip(".") or "no reason given"
 
 
-def _rate_limit(reply: http.Response) -> float | None:
-    """How many seconds to wait, if the reply says that the call was one too many."""
+def _rate_limit(reply: Response) -> float | None:
+    """How many seconds to wait, if the reply reports a rate limit."""
     if reply.status not in (403, 429):
         return None
     after, reset = reply.headers.get("Retry-After", ""), reply.headers.get("X-RateLimit-Reset", "")

@@ -12,7 +12,8 @@ from ringkit.forges import address, interface
 from ringkit.forges.address import Address
 from ringkit.forges.api import Rejected
 from ringkit.forges.azure_sdk import Sdk
-from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
+from ringkit.forges.connection import Connection
+from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest
 
 _PERMISSION = (
@@ -46,31 +47,31 @@ class AzureRepos(Hosted):
     title_limit = 400
     body_limit = 4000
 
-    def __init__(self, site: Connection) -> None:
-        super().__init__(site)
-        usual, project, repository = locate(site.home)
-        collection = site.api_address(usual)
-        if collection.parts == site.home.parts[: site.home.parts.index("_git")]:
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        usual, project, repository = locate(connection.home)
+        collection = connection.api_address(usual)
+        if collection.parts == connection.home.parts[: connection.home.parts.index("_git")]:
             project = repository
-        self._api = site.api(collection.url, _PERMISSION, as_git=True)
+        self._api = connection.api(collection.url, _PERMISSION, as_git=True)
         self._in = {"project": project, "repository_id": repository}
 
     @cached_property
     def _sdk(self) -> Sdk:
-        return Sdk(self._api, self._site.scratch)
+        return Sdk(self._api, self._connection.scratch)
 
     @contextlib.contextmanager
-    def _understood(self) -> Iterator[None]:
+    def _parsing(self) -> Iterator[None]:
         from azure.core.exceptions import DeserializationError
         from msrest.exceptions import ClientException
 
-        with super()._understood():
+        with super()._parsing():
             try:
                 yield
             except (ClientException, DeserializationError) as error:
                 raise ValueError(str(error)) from error
 
-    def _list(self, branch: str | None) -> Iterator[Seen]:
+    def _list(self, branch: str | None) -> Iterator[PullStatus]:
         # The SDK does not encode the values of a query.
         source = quote(_HEADS + branch) if branch else None
         wanted = self._sdk.models.GitPullRequestSearchCriteria(
@@ -84,24 +85,24 @@ class AzureRepos(Hosted):
                 return
             for data in fresh:
                 ids.add(data.pull_request_id)
-                seen = self._seen(data)
-                cut = len(seen.pull.body.encode()) >= _LISTED_BODY
-                yield self._get(seen.pull.id) if cut and seen.ours else seen
+                status = self._status(data)
+                cut = len(status.pull.body.encode()) >= _LISTED_BODY
+                yield self._get(status.pull.id) if cut and status.ours else status
 
-    def _get(self, id: str) -> Seen:
-        return self._seen(self._sdk.git.get_pull_request(pull_request_id=int(id), **self._in))
+    def _get(self, id: str) -> PullStatus:
+        return self._status(self._sdk.git.get_pull_request(pull_request_id=int(id), **self._in))
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Seen:
+    def _create(self, branch: str, base: str, title: str, body: str) -> PullStatus:
         wanted = self._sdk.models.GitPullRequest(
             source_ref_name=_HEADS + branch,
             target_ref_name=_HEADS + base,
             title=title,
             description=body,
         )
-        return self._seen(self._sdk.git.create_pull_request(wanted, **self._in))
+        return self._status(self._sdk.git.create_pull_request(wanted, **self._in))
 
     def _patch(self, id: str, **fields: Any) -> None:
-        with self._understood():
+        with self._parsing():
             wanted = self._sdk.models.GitPullRequest(**fields)
             self._sdk.git.update_pull_request(wanted, pull_request_id=int(id), **self._in)
 
@@ -128,46 +129,48 @@ class AzureRepos(Hosted):
 
     def _options(self) -> Any:
         return self._sdk.models.GitPullRequestCompletionOptions(
-            merge_strategy=_STRATEGIES[self._site.settings.merge_method],
+            merge_strategy=_STRATEGIES[self._connection.settings.merge_method],
             delete_source_branch=True,
             bypass_policy=False,
         )
 
-    def _merge(self, seen: Seen) -> None:
+    def _merge(self, status: PullStatus) -> None:
         try:
             self._patch(
-                seen.pull.id,
+                status.pull.id,
                 status="completed",
-                last_merge_source_commit=self._sdk.models.GitCommitRef(commit_id=seen.head),
+                last_merge_source_commit=self._sdk.models.GitCommitRef(commit_id=status.head),
                 completion_options=self._options(),
             )
         except Rejected as error:
             if b"RejectedByPolicy" in error.body:
-                raise interface.refused(seen.pull, error.reason) from error
+                raise interface.refused(status.pull, error.reason) from error
             if error.status == 409 or b"NotEditable" in error.body:
                 raise NotYet(error.reason) from error
             raise
 
-    def _schedule(self, seen: Seen) -> None:
-        # Only the caller may be named, and the caller need not be who opened it.
+    def _schedule(self, status: PullStatus) -> None:
+        # Auto-complete must name the token's own identity, which may not be the author's.
         caller = self._sdk.location.get_connection_data().authenticated_user.id
         self._patch(
-            seen.pull.id,
+            status.pull.id,
             auto_complete_set_by=self._sdk.models.IdentityRef(id=caller),
             completion_options=self._options(),
         )
 
-    def _unschedule(self, seen: Seen) -> None:
-        if seen.pull.auto_merge:
-            self._patch(seen.pull.id, auto_complete_set_by=self._sdk.models.IdentityRef(id=_NOBODY))
+    def _unschedule(self, status: PullStatus) -> None:
+        if status.pull.auto_merge:
+            self._patch(
+                status.pull.id, auto_complete_set_by=self._sdk.models.IdentityRef(id=_NOBODY)
+            )
 
-    def _seen(self, data: Any) -> Seen:
-        status = data.merge_status
-        failed = status in ("rejectedByPolicy", "failure")
-        return Seen(
+    def _status(self, data: Any) -> PullStatus:
+        state = data.merge_status
+        failed = state in ("rejectedByPolicy", "failure")
+        return PullStatus(
             PullRequest(
                 id=str(data.pull_request_id),
-                url=f"{self._site.home.url}/pullrequest/{data.pull_request_id}",
+                url=f"{self._connection.home.url}/pullrequest/{data.pull_request_id}",
                 branch=data.source_ref_name.removeprefix(_HEADS),
                 base=data.target_ref_name.removeprefix(_HEADS),
                 title=data.title,
@@ -179,7 +182,7 @@ class AzureRepos(Hosted):
             fork=data.fork_source is not None,
             labels=tuple(label.name for label in data.labels or []),
             reviewers=tuple(reviewer.id for reviewer in data.reviewers or []),
-            busy=status == "queued",
-            may_conflict=status == "conflicts",
-            blocked=(data.merge_failure_message or f"its status is {status}") if failed else "",
+            busy=state == "queued",
+            may_conflict=state == "conflicts",
+            blocked=(data.merge_failure_message or f"its status is {state}") if failed else "",
         )

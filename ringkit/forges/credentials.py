@@ -34,7 +34,7 @@ def credential_for(environ: Mapping[str, str], home: Address) -> Credential | No
 def credential_sent(
     environ: Mapping[str, str], home: Address | None, to: Address
 ) -> Credential | None:
-    """What goes to the repository `to`, in a command that is about `home`."""
+    """The credential for the repository `to`, in a command that is about `home`."""
     return next((entry for entry in _table(environ, home) if entry.scope.holds(to)), None)
 
 
@@ -62,7 +62,7 @@ def _offers(environ: Mapping[str, str], home: Address | None) -> Iterator[tuple[
     """Each variable with each place that it is for, the strongest first."""
     own = _scopes(home.at(*home.parts[:1]) if _shared(home) else home.at(), home) if home else []
     yield from (("RINGKIT_TOKEN", scope) for scope in own)
-    # In reverse, a name with a port comes before the same name without one.
+    # Sorted in reverse, so that a name with a port comes before the same name without one.
     for variable in sorted((name for name in environ if name.startswith(_FOR_HOST)), reverse=True):
         if server := _server(variable.removeprefix(_FOR_HOST)):
             yield variable, server
@@ -81,11 +81,12 @@ def _offers(environ: Mapping[str, str], home: Address | None) -> Iterator[tuple[
 
 
 def _shared(home: Address) -> bool:
+    """Whether many organisations share the host, so that a token is for only one path."""
     return home.host == address.AZURE_HOST
 
 
 def _scopes(place: Address, home: Address | None) -> list[Address]:
-    """Each name of the place: Azure has two hosts, and ignores case where git does not."""
+    """Every spelling of the address. Azure has two hosts, and ignores case where git does not."""
     scopes = [] if _shared(place) and not place.parts else [place]
     if organisation := address.azure_organisation(place):
         scopes += address.azure_spellings(organisation)

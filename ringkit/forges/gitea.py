@@ -6,7 +6,8 @@ from typing import Any, TypeVar
 
 from ringkit.forges import interface
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen, cut
+from ringkit.forges.connection import Connection
+from ringkit.forges.hosted import Hosted, NotYet, PullStatus, cut
 from ringkit.model.pulls import PullRequest, PullText
 
 T = TypeVar("T")
@@ -19,38 +20,38 @@ class Gitea(Hosted):
     title_limit = 255
     body_limit = 65_536
 
-    def __init__(self, site: Connection) -> None:
-        super().__init__(site)
-        *prefix, owner, repository = site.home.parts
-        root = site.api_address(site.home.at(*prefix, "api", "v1")).url
-        self._api = site.api(f"{root}/repos/{owner}/{repository}", _PERMISSION)
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        *prefix, owner, repository = connection.home.parts
+        root = connection.api_address(connection.home.at(*prefix, "api", "v1")).url
+        self._api = connection.api(f"{root}/repos/{owner}/{repository}", _PERMISSION)
 
     def _text(self, draft: PullText) -> tuple[str, str]:
         title, body = super()._text(draft)
         return cut(title, self.title_limit, "utf-8"), body  # Gitea counts a title's bytes
 
-    def _patiently(self, call: Callable[[], T]) -> T:
+    def _when_ready(self, call: Callable[[], T]) -> T:
         """For a moment after the first push, Gitea takes a repository for empty and says 404."""
         try:
             return call()
         except Rejected as error:
             if error.status != 404:
                 raise
-        deadline = time.monotonic() + min(10, self._site.timeout)
+        deadline = time.monotonic() + min(10, self._connection.http.timeout)
         while self._api.send("GET", self._api.base).json()["empty"] and time.monotonic() < deadline:
             time.sleep(0.2)
         return call()
 
-    def _list(self, branch: str | None) -> Iterable[Seen]:
-        pulls = self._patiently(lambda: list(self._api.pages("pulls", state="open", limit="50")))
-        return map(_seen, pulls)
+    def _list(self, branch: str | None) -> Iterable[PullStatus]:
+        pulls = self._when_ready(lambda: list(self._api.pages("pulls", state="open", limit="50")))
+        return map(_status, pulls)
 
-    def _get(self, id: str) -> Seen:
-        return _seen(self._api.json("GET", f"pulls/{id}"))
+    def _get(self, id: str) -> PullStatus:
+        return _status(self._api.json("GET", f"pulls/{id}"))
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Seen:
+    def _create(self, branch: str, base: str, title: str, body: str) -> PullStatus:
         wanted = {"head": branch, "base": base, "title": title, "body": body}
-        return _seen(self._patiently(lambda: self._api.json("POST", "pulls", wanted)))
+        return _status(self._when_ready(lambda: self._api.json("POST", "pulls", wanted)))
 
     def _edit(self, id: str, title: str, body: str) -> None:
         self._api.json("PATCH", f"pulls/{id}", {"title": title, "body": body})
@@ -72,15 +73,15 @@ class Gitea(Hosted):
     def _close(self, id: str) -> None:
         self._api.json("PATCH", f"pulls/{id}", {"state": "closed"})
 
-    def _merge(self, seen: Seen, later: bool = False) -> None:
+    def _merge(self, status: PullStatus, later: bool = False) -> None:
         wanted = {
-            "Do": self._site.settings.merge_method,
-            "head_commit_id": seen.head,
+            "Do": self._connection.settings.merge_method,
+            "head_commit_id": status.head,
             "delete_branch_after_merge": True,
             "merge_when_checks_succeed": later,
         }
         try:
-            self._api.json("POST", f"pulls/{seen.pull.id}/merge", wanted)
+            self._api.json("POST", f"pulls/{status.pull.id}/merge", wanted)
         except Rejected as error:
             if later and "already scheduled" in error.reason:
                 return
@@ -88,25 +89,25 @@ class Gitea(Hosted):
             if error.status in (404, 409) or any(words in error.reason for words in racing):
                 raise NotYet(error.reason) from error
             if error.status == 405:
-                raise interface.refused(seen.pull, error.reason) from error
+                raise interface.refused(status.pull, error.reason) from error
             raise
 
-    def _schedule(self, seen: Seen) -> None:
-        self._merge(seen, later=True)
+    def _schedule(self, status: PullStatus) -> None:
+        self._merge(status, later=True)
 
-    def _unschedule(self, seen: Seen) -> None:
+    def _unschedule(self, status: PullStatus) -> None:
         # Gitea does not report whether a merge is scheduled; 404 says that none was.
         try:
-            self._api.json("DELETE", f"pulls/{seen.pull.id}/merge")
+            self._api.json("DELETE", f"pulls/{status.pull.id}/merge")
         except Rejected as error:
             if error.status != 404:
                 raise
 
 
-def _seen(data: Any) -> Seen:
+def _status(data: Any) -> PullStatus:
     head, base = data["head"], data["base"]
     draft = bool(data.get("draft"))
-    return Seen(
+    return PullStatus(
         PullRequest(
             id=str(data["number"]),
             url=data["html_url"],

@@ -7,7 +7,8 @@ from ringkit.base.errors import RingkitError
 from ringkit.forges import interface
 from ringkit.forges.address import Address
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
+from ringkit.forges.connection import Connection
+from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest
 
 _PERMISSION = "write access to this repository's contents and pull requests"
@@ -23,32 +24,32 @@ class GitHub(Hosted):
     title_limit = 256
     body_limit = 65_536
 
-    def __init__(self, site: Connection) -> None:
-        super().__init__(site)
-        home = site.home
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        home = connection.home
         cloud = home.host == "github.com" or home.host.endswith(".ghe.com")
         usual = Address("https", f"api.{home.host}") if cloud else home.at("api", "v3")
-        root = site.api_address(usual).url
+        root = connection.api_address(usual).url
         self._graphql = root.removesuffix("/v3") + "/graphql"
         self._owner, repository = home.parts[-2:]
-        self._api = site.api(
+        self._api = connection.api(
             f"{root}/repos/{self._owner}/{repository}",
             _PERMISSION,
             False,
             **{"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
         )
 
-    def _list(self, branch: str | None) -> Iterable[Seen]:
+    def _list(self, branch: str | None) -> Iterable[PullStatus]:
         # Without the owner, GitHub ignores the filter.
         only = {"head": f"{self._owner}:{branch}"} if branch else {}
-        return map(_seen, self._api.pages("pulls", state="open", per_page="100", **only))
+        return map(_status, self._api.pages("pulls", state="open", per_page="100", **only))
 
-    def _get(self, id: str) -> Seen:
-        return _seen(self._api.json("GET", f"pulls/{id}"))
+    def _get(self, id: str) -> PullStatus:
+        return _status(self._api.json("GET", f"pulls/{id}"))
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Seen:
+    def _create(self, branch: str, base: str, title: str, body: str) -> PullStatus:
         wanted = {"head": branch, "base": base, "title": title, "body": body}
-        return _seen(self._api.json("POST", "pulls", wanted))
+        return _status(self._api.json("POST", "pulls", wanted))
 
     def _edit(self, id: str, title: str, body: str) -> None:
         self._api.json("PATCH", f"pulls/{id}", {"title": title, "body": body})
@@ -64,50 +65,50 @@ class GitHub(Hosted):
     def _close(self, id: str) -> None:
         self._api.json("PATCH", f"pulls/{id}", {"state": "closed"})
 
-    def _merge(self, seen: Seen) -> None:
-        wanted = {"sha": seen.head, "merge_method": self._site.settings.merge_method}
+    def _merge(self, status: PullStatus) -> None:
+        wanted = {"sha": status.head, "merge_method": self._connection.settings.merge_method}
         try:
-            self._api.json("PUT", f"pulls/{seen.pull.id}/merge", wanted)
+            self._api.json("PUT", f"pulls/{status.pull.id}/merge", wanted)
         except Rejected as error:
             racing = ("was modified", "not mergeable", "already in progress")
             if error.status == 409 or any(words in error.reason for words in racing):
                 raise NotYet(error.reason) from error
             if error.status == 405:
-                raise interface.refused(seen.pull, error.reason) from error
+                raise interface.refused(status.pull, error.reason) from error
             raise
 
-    def _schedule(self, seen: Seen) -> None:
-        method = self._site.settings.merge_method.upper()
-        errors = self._mutate("enable", seen, mergeMethod=method, expectedHeadOid=seen.head)
+    def _schedule(self, status: PullStatus) -> None:
+        method = self._connection.settings.merge_method.upper()
+        errors = self._mutate("enable", status, mergeMethod=method, expectedHeadOid=status.head)
         if "clean status" in errors or "unstable status" in errors:
             raise NotYet(errors)  # it has become mergeable, so there is nothing to wait for
         if errors:
             raise interface.MergeRefused(
-                f"GitHub will not merge pull request {seen.pull.id} by itself: {errors}.",
+                f"GitHub will not merge pull request {status.pull.id} by itself: {errors}.",
                 f"Turn on 'Allow auto-merge' in the repository. {self._api.token_remedy()}",
             )
 
-    def _unschedule(self, seen: Seen) -> None:
-        if seen.pull.auto_merge and (errors := self._mutate("disable", seen)):
+    def _unschedule(self, status: PullStatus) -> None:
+        if status.pull.auto_merge and (errors := self._mutate("disable", status)):
             raise RingkitError(
-                f"Could not turn off auto-merge of pull request {seen.pull.id}: {errors}.",
+                f"Could not turn off auto-merge of pull request {status.pull.id}: {errors}.",
                 self._api.token_remedy(),
             )
 
-    def _mutate(self, verb: str, seen: Seen, **fields: str) -> str:
+    def _mutate(self, verb: str, status: PullStatus, **fields: str) -> str:
         """The errors, which GraphQL reports with status 200."""
         query = (
             f"mutation($input: {verb.title()}PullRequestAutoMergeInput!) "
             f"{{ {verb}PullRequestAutoMerge(input: $input) {{ clientMutationId }} }}"
         )
-        body = {"query": query, "variables": {"input": {"pullRequestId": seen.node, **fields}}}
+        body = {"query": query, "variables": {"input": {"pullRequestId": status.node, **fields}}}
         errors = self._api.send("POST", self._graphql, body).json().get("errors") or []
         return "; ".join(error["message"] for error in errors)
 
 
-def _seen(data: Any) -> Seen:
+def _status(data: Any) -> PullStatus:
     head, base = data["head"], data["base"]
-    return Seen(
+    return PullStatus(
         PullRequest(
             id=str(data["number"]),
             url=data["html_url"],

@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address, interface
 from ringkit.forges.api import Rejected
-from ringkit.forges.hosted import Connection, Hosted, NotYet, Seen
+from ringkit.forges.connection import Connection
+from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest, PullText
 
 _PERMISSION = "the api scope and a role that may merge (CI_JOB_TOKEN is not enough)"
@@ -22,20 +23,20 @@ class GitLab(Hosted):
     title_limit = 255
     body_limit = 1_000_000
 
-    def __init__(self, site: Connection) -> None:
-        super().__init__(site)
-        if site.settings.merge_method == "rebase":
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection)
+        if connection.settings.merge_method == "rebase":
             raise RingkitError(
                 "GitLab cannot be asked to rebase as it merges.",
                 "Set forge.mergeMethod to merge, and choose the method in the project's settings.",
             )
-        home, server = site.home, address.web(site.environ.get("CI_SERVER_URL"))
+        home, server = connection.home, address.web(connection.environ.get("CI_SERVER_URL"))
         top = server.parts if server and server.holds(home) else ()
-        root = site.api_address(home.at(*top, "api", "v4"))
+        root = connection.api_address(home.at(*top, "api", "v4"))
         # GitLab may be served under a path, which is no part of the project's name.
         prefix = root.parts[:-2]
         path = home.parts[len(prefix) :] if home.parts[: len(prefix)] == prefix else home.parts
-        self._root = site.api(root.url, _PERMISSION)
+        self._root = connection.api(root.url, _PERMISSION)
         project = quote(unquote("/".join(path)), safe="")
         self._api = replace(self._root, base=f"{root.url}/projects/{project}")
 
@@ -46,17 +47,19 @@ class GitLab(Hosted):
         del parts[2::3]
         return super()._text(replace(draft, body="".join(parts)))
 
-    def _list(self, branch: str | None) -> Iterable[Seen]:
+    def _list(self, branch: str | None) -> Iterable[PullStatus]:
         only = {"source_branch": branch} if branch else {}
-        return map(_seen, self._api.pages("merge_requests", state="opened", per_page="100", **only))
+        return map(
+            _status, self._api.pages("merge_requests", state="opened", per_page="100", **only)
+        )
 
-    def _get(self, id: str) -> Seen:
-        return _seen(self._api.json("GET", f"merge_requests/{id}"))
+    def _get(self, id: str) -> PullStatus:
+        return _status(self._api.json("GET", f"merge_requests/{id}"))
 
-    def _create(self, branch: str, base: str, title: str, body: str) -> Seen:
+    def _create(self, branch: str, base: str, title: str, body: str) -> PullStatus:
         wanted = {"source_branch": branch, "target_branch": base, "remove_source_branch": True}
         text = {"title": title, "description": body}
-        return _seen(self._api.json("POST", "merge_requests", wanted | text))
+        return _status(self._api.json("POST", "merge_requests", wanted | text))
 
     def _edit(self, id: str, title: str, body: str) -> None:
         self._api.json("PUT", f"merge_requests/{id}", {"title": title, "description": body})
@@ -74,43 +77,43 @@ class GitLab(Hosted):
     def _close(self, id: str) -> None:
         self._api.json("PUT", f"merge_requests/{id}", {"state_event": "close"})
 
-    def _merge(self, seen: Seen, later: bool = False) -> None:
+    def _merge(self, status: PullStatus, later: bool = False) -> None:
         wanted = {
-            "sha": seen.head,
-            "squash": self._site.settings.merge_method == "squash",
+            "sha": status.head,
+            "squash": self._connection.settings.merge_method == "squash",
             "should_remove_source_branch": True,
             "auto_merge": later,
             "merge_when_pipeline_succeeds": later,  # its name before 17.11
         }
         try:
-            self._api.json("PUT", f"merge_requests/{seen.pull.id}/merge", wanted)
+            self._api.json("PUT", f"merge_requests/{status.pull.id}/merge", wanted)
         except Rejected as error:
             if error.status not in (405, 406, 409, 422):
                 raise
-            # These give no reason, and also come while a pipeline is yet to be created.
-            if later or error.status == 409 or self._look(seen.pull.id) != seen:
-                raise NotYet(seen.blocked or error.reason) from error
-            raise interface.refused(seen.pull, error.reason) from error
+            # These statuses carry no reason, and GitLab also sends them before a pipeline exists.
+            if later or error.status == 409 or self._look(status.pull.id) != status:
+                raise NotYet(status.blocked or error.reason) from error
+            raise interface.refused(status.pull, error.reason) from error
 
-    def _schedule(self, seen: Seen) -> None:
-        self._merge(seen, later=True)
+    def _schedule(self, status: PullStatus) -> None:
+        self._merge(status, later=True)
 
-    def _unschedule(self, seen: Seen) -> None:
-        if not seen.pull.auto_merge:
+    def _unschedule(self, status: PullStatus) -> None:
+        if not status.pull.auto_merge:
             return
-        path = f"merge_requests/{seen.pull.id}/cancel_merge_when_pipeline_succeeds"
+        path = f"merge_requests/{status.pull.id}/cancel_merge_when_pipeline_succeeds"
         self._api.json("POST", path)
         # GitLab can report a failure here with status 201.
-        if self._look(seen.pull.id).pull.auto_merge:
+        if self._look(status.pull.id).pull.auto_merge:
             raise RingkitError(
-                f"Could not turn off auto-merge of pull request {seen.pull.id}.",
+                f"Could not turn off auto-merge of pull request {status.pull.id}.",
                 self._api.token_remedy(),
             )
 
 
-def _seen(data: Any) -> Seen:
+def _status(data: Any) -> PullStatus:
     status = data.get("detailed_merge_status") or "mergeable"  # absent before 15.6
-    return Seen(
+    return PullStatus(
         PullRequest(
             id=str(data["iid"]),
             url=data["web_url"],

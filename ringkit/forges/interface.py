@@ -9,7 +9,7 @@ AutoMerge = Literal["merged", "scheduled"]
 
 
 class MergeRefused(RingkitError):
-    """The forge will not merge the pull request as things stand."""
+    """The forge will not merge the pull request in its present state."""
 
 
 class MergeConflict(MergeRefused):
@@ -33,6 +33,9 @@ class Forge(Protocol):
     def get(self, id: str) -> PullRequest:
         """One of ringkit's pull requests, in any state."""
 
+    def last_merged(self, branch: str, base: str) -> PullRequest | None:
+        """The last one merged from this branch. None on a forge that numbers pull requests."""
+
     def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
         """Open one for a pushed branch, or adopt the one that is there.
 
@@ -40,7 +43,7 @@ class Forge(Protocol):
         """
 
     def update(self, pull: PullRequest, draft: PullText) -> PullRequest:
-        """Make it say this. Nothing is written that is already so."""
+        """Set its title, body and labels. Only what differs is written."""
 
     def close(self, pull: PullRequest) -> None:
         """Close it and delete its branch."""

@@ -1,53 +1,60 @@
 """The forge that needs only git: a pull request is a branch, with its text in the commit."""
 
 import logging
-import random
-import re
-import tempfile
-import time
+import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import Outage
+from ringkit.base.retry import rounds
 from ringkit.forges import interface
 from ringkit.forges.interface import AutoMerge
-from ringkit.git.repo import Git, Repo, is_commit, unreachable
-from ringkit.git.urls import checked_url
-from ringkit.model.pulls import BRANCH_PREFIX, ForgeSettings, PullRequest, PullText
+from ringkit.git.clone import Clone, RefUpdate
+from ringkit.git.repo import Git, is_commit
+from ringkit.git.trailers import Message
+from ringkit.model.pulls import (
+    BASE_TRAILER,
+    BRANCH_PREFIX,
+    CHANGE_TRAILER,
+    TOPIC_TRAILER,
+    TRAILER_PREFIX,
+    ForgeSettings,
+    PullRequest,
+    PullText,
+)
 
 log = logging.getLogger(__name__)
 
-_SEEN = "refs/seen/"
-_ATTEMPTS = 100  # each one lost is another writer's win
-_LOCKED_ATTEMPTS = 5
-_LOCKED = re.compile(r"cannot lock ref|\.lock\b")
 # The user's own settings must not change what is parsed here.
 _LOG = ("log", "--no-show-signature", "--no-notes", "--no-color", "--encoding=UTF-8")
 _PATCH = ("-U0", "--no-color", "--no-ext-diff", "--no-textconv", "--no-renames")
 
 
 @dataclass(frozen=True)
-class _Proposal:
+class _PullCommit:
     """The commit that describes a pull request."""
 
     commit: str
-    message: str
-    title: str
-    body: str
-    trailers: tuple[str, ...]
-    base: str
+    text: str
+    message: Message
+
+    @property
+    def marks(self) -> set[str]:
+        """The lines of the message that identify it in a squashed or rebased copy."""
+        lines = (f"{key}: {value}" for key, value in self.message.trailers.items())
+        return {self.message.title, *(line for line in lines if line.startswith(TRAILER_PREFIX))}
 
 
-class Embedded:
+class PlainGit:
     name = "git"
     title_limit = 256
     body_limit = 65_536
     text_in_commit = True
 
     def __init__(self, url: str, git: Git, scratch: Path, settings: ForgeSettings) -> None:
-        self._url = checked_url(url)
+        self._url = url
         self._git = git
         self._scratch = scratch
         self._settings = settings
@@ -69,6 +76,17 @@ class Embedded:
             return pull
         raise interface.unknown(id, self._url)
 
+    def last_merged(self, branch: str, base: str) -> PullRequest | None:
+        """Search the base, since its commit there is all that is left of a merged pull request."""
+        if not (tip := self._fetch().get(base)):
+            return None
+        topic = branch.removeprefix(BRANCH_PREFIX)
+        search = ("-z", "-F", f"--grep={TOPIC_TRAILER}: {topic}", "--format=%B")
+        for message in map(Message.parse, self._clone.run(*_LOG, *search, tip).split("\0")):
+            if message.trailers.get(TOPIC_TRAILER) == topic:
+                return replace(self._pull(branch, base, message), state="merged")
+        return None
+
     def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
         if draft.labels or draft.reviewers or self._settings.labels or self._settings.reviewers:
             log.warning("Plain git has no labels or reviewers, so none were set.")
@@ -78,142 +96,121 @@ class Embedded:
         return self.open(pull.branch, pull.base, draft)
 
     def close(self, pull: PullRequest) -> None:
-        if tip := self._listed().get(pull.branch):
-            done = self._repo.try_push(self._url, {f"refs/heads/{pull.branch}": ("", tip)})
-            if not done.ok and pull.branch in self._listed():
-                raise unreachable(self._url, done)
+        tip = self._listed().get(pull.branch)
+        if tip and not self._clone.push({f"refs/heads/{pull.branch}": RefUpdate(tip, "")}).won():
+            raise Outage(
+                f"Pull request {pull.id} was not closed: its branch was pushed meanwhile.",
+                "Look at what it holds now, then close it again.",
+            )
 
     def merge(self, pull: PullRequest, head: str) -> None:
-        tips, locked = self._fetch(), 0
-        for attempt in range(_ATTEMPTS):
+        base_ref = f"refs/heads/{pull.base}"
+        for _ in rounds(f"{self._url} ({pull.base})"):
+            tips = self._fetch()
             base, tip = tips.get(pull.base), tips.get(pull.branch)
             if base is None:
                 raise interface.refused(pull, f"the branch {pull.base} is gone")
             if tip != head:
                 # Another run may have merged it, or this one did and the reply was lost.
-                known = tip is None and is_commit(head) and self._repo.commit_of(head)
+                known = tip is None and is_commit(head) and self._clone.commit_of(head)
                 if known and self._landed(head, self._proposal(head), base):
                     return
                 raise interface.head_moved(pull, head)
-            moves: dict[str, tuple[str, str | None]] = {f"refs/heads/{pull.branch}": ("", head)}
+            updates = {f"refs/heads/{pull.branch}": RefUpdate(head, "")}
             if (merged := self._merged(pull, head, base)) != base:
-                moves[f"refs/heads/{pull.base}"] = (merged, base)
-            if (done := self._repo.try_push(self._url, moves)).ok:
+                updates[base_ref] = RefUpdate(base, merged)
+            result = self._clone.push(updates, watching={base_ref: base})
+            if result.outcome == "refused":
+                raise interface.refused(pull, result.said)
+            if result.outcome == "pushed":
                 return
-            time.sleep(random.uniform(0.02, min(2.0, 0.1 * 2**attempt)))
-            tips = self._fetch()
-            if (tips.get(pull.base), tips.get(pull.branch)) == (base, head):
-                # Nothing moved, so this was no race, unless the winner is still writing.
-                locked += 1
-                if not _LOCKED.search(done.stderr) or locked == _LOCKED_ATTEMPTS:
-                    raise interface.refused(pull, done.stderr)
-        raise RingkitError(
-            f"{pull.base} moved during each of {_ATTEMPTS} attempts to merge {pull.id}.",
-            "Run the command again.",
-        )
 
     def auto_merge(self, pull: PullRequest, head: str) -> AutoMerge:
         self.merge(pull, head)
         return "merged"
 
     def cancel_auto_merge(self, pull: PullRequest) -> None:
-        """Nothing here ever merges later."""
+        """Plain git never schedules a merge, so there is nothing to cancel."""
 
     @cached_property
-    def _repo(self) -> Repo:
-        self._scratch.mkdir(parents=True, exist_ok=True)
-        return self._git.create(Path(tempfile.mkdtemp(prefix="forge-", dir=self._scratch)))
+    def _clone(self) -> Clone:
+        return Clone.of(self._git, self._url, self._scratch / f"forge-{os.urandom(8).hex()}")
 
     def _listed(self) -> dict[str, str]:
-        return self._git.remote(self._url).branches
+        return self._clone.remote().branches
 
     def _fetch(self) -> dict[str, str]:
-        """Each branch's tip. Fetched by pattern, so that one deleted meanwhile is no failure."""
-        options = ("-q", "--prune", "--no-tags", "--no-write-fetch-head", "--no-auto-gc")
-        done = self._repo.attempt("fetch", *options, "--", self._url, f"+refs/heads/*:{_SEEN}*")
-        if not done.ok:
-            raise unreachable(self._url, done)
-        listing = self._repo.run("for-each-ref", "--format=%(refname) %(objectname)", _SEEN)
-        pairs = (line.removeprefix(_SEEN).rpartition(" ") for line in listing.split("\n") if line)
-        return {branch: commit for branch, _, commit in pairs}
+        return self._clone.fetch_branches("*")
+
+    def _pull(self, branch: str, base: str, message: Message) -> PullRequest:
+        id, url = branch.removeprefix(BRANCH_PREFIX), f"{self._url}#{branch}"
+        return PullRequest(id, url, branch, base, message.title, message.body)
 
     def _read(self, branch: str, tips: Mapping[str, str]) -> PullRequest | None:
         head = tips.get(branch) if branch.startswith(BRANCH_PREFIX) else None
         if not head or not (proposal := self._proposal(head)):
             return None
-        base = tips.get(proposal.base)
-        return PullRequest(
-            id=branch.removeprefix(BRANCH_PREFIX),
-            url=f"{self._url}#{branch}",
-            branch=branch,
-            base=proposal.base,
-            title=proposal.title,
-            body=proposal.body,
-            state=("merged" if self._landed(head, proposal, base) else "open")
-            if base
-            else "closed",
-        )
+        pull = self._pull(branch, proposal.message.trailers[BASE_TRAILER], proposal.message)
+        if not (base := tips.get(pull.base)):
+            return replace(pull, state="closed")
+        return replace(pull, state="merged") if self._landed(head, proposal, base) else pull
 
-    def _proposal(self, head: str) -> _Proposal | None:
+    def _proposal(self, head: str) -> _PullCommit | None:
         # First parents only: a person may have merged the base, and its proposals, into the branch.
-        search = ("--first-parent", "-1", "-E", "--grep=^Ringkit-Change:", "--format=%H%n%B")
-        commit, _, message = self._repo.run(*_LOG, *search, head).partition("\n")
-        text, _, last = message.rpartition("\n\n")
-        trailers = tuple(line for line in last.split("\n") if line.startswith("Ringkit-"))
-        values = {key: value.strip() for key, _, value in (t.partition(":") for t in trailers)}
-        if "Ringkit-Change" not in values or "Ringkit-Base" not in values:
-            return None
-        title, _, body = text.partition("\n\n")
-        return _Proposal(commit, message, title, body.strip("\n"), trailers, values["Ringkit-Base"])
+        search = ("--first-parent", "-1", "-E", f"--grep=^{CHANGE_TRAILER}:", "--format=%H%n%B")
+        commit, _, text = self._clone.run(*_LOG, *search, head).partition("\n")
+        message = Message.parse(text)
+        described = CHANGE_TRAILER in message.trailers and BASE_TRAILER in message.trailers
+        return _PullCommit(commit, text, message) if described else None
 
-    def _landed(self, head: str, proposal: _Proposal | None, base: str) -> bool:
+    def _landed(self, head: str, proposal: _PullCommit | None, base: str) -> bool:
         """Whether the change has been in the base at any time since the branch left it."""
-        fork = self._repo.ask("merge-base", base, head)
+        fork = self._clone.ask("merge-base", base, head)
         if fork is None or fork == head:
             return fork == head
-        if proposal and proposal.commit != head and self._repo.is_ancestor(proposal.commit, base):
+        if proposal and proposal.commit != head and self._clone.is_ancestor(proposal.commit, base):
             return True
         if fork == base:
             return False
         # Both markers start a line, which no line of a patch or of an indented message can forge.
         layout = "--format=%n@commit %H %T%n%w(0,1,1)%B%w(0,0,0)%n@patch"
-        history = self._repo.run(
+        history = self._clone.run(
             *_LOG, *_PATCH, "--diff-merges=first-parent", "-p", layout, f"{fork}..{base}"
         )
-        edits = _edits(self._repo.run("diff", *_PATCH, fork, head))
+        edits = _edits(self._clone.run("diff", *_PATCH, fork, head))
         for entry in f"\n{history}".split("\n@commit ")[1:]:
             text, _, patch = entry.partition("\n@patch")
             ids, *lines = (line.strip() for line in text.split("\n"))
             # A squash or rebase keeps the message even where a person resolved a conflict.
-            if proposal and {proposal.title, *proposal.trailers} <= set(lines):
+            if proposal and proposal.marks <= set(lines):
                 return True
             # Trying a merge costs a process, so only commits that share an edit are tried.
             commit, tree = ids.split()
-            if edits & _edits(patch) and self._repo.merged_tree(commit, head) == tree:
+            if edits & _edits(patch) and self._clone.merged_tree(commit, head) == tree:
                 return True
         return False
 
     def _merged(self, pull: PullRequest, head: str, base: str) -> str:
-        """What the base is to become."""
-        if self._repo.is_ancestor(base, head):
+        """The commit that the base is at after the merge."""
+        if self._clone.is_ancestor(base, head):
             return head
         proposal = self._proposal(head)
         if self._landed(head, proposal, base):
             if proposal and proposal.commit != head and not self._landed(head, None, base):
                 raise interface.refused(pull, "it has been merged, and has gained commits since")
             return base
-        parents, steps = [], [(head, proposal.message if proposal else pull.title)]
+        parents, steps = [], [(head, proposal.text if proposal else pull.title)]
         if self._settings.merge_method == "merge":
             parents, steps = [head], [(head, f"Merge {pull.branch}\n\n{pull.title}")]
         elif self._settings.merge_method == "rebase":
             own = ("--reverse", "--first-parent", "-z", "--format=%H%n%B", f"{base}..{head}")
-            entries = (entry.partition("\n") for entry in self._repo.run(*_LOG, *own).split("\0"))
+            entries = (entry.partition("\n") for entry in self._clone.run(*_LOG, *own).split("\0"))
             steps = [(commit, message) for commit, _, message in entries if commit]
         tip = base
         for commit, message in steps:
-            if (tree := self._repo.merged_tree(base, commit)) is None:
+            if (tree := self._clone.merged_tree(base, commit)) is None:
                 raise interface.conflict(pull)
-            tip = self._repo.commit_tree(tree, [tip, *parents], message.rstrip("\n") + "\n")
+            tip = self._clone.commit_tree(tree, [tip, *parents], message.rstrip("\n") + "\n")
         return tip
 
 

@@ -1,15 +1,15 @@
-"""Asks a server what it is, with one request and no token, and what it lets a token do."""
+"""Asks a server which forge it is, and whether a token may push to it."""
 
-from ringkit.base import http
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http, NoAnswer
 from ringkit.forges import address
 from ringkit.forges.address import Address
 from ringkit.model.objects import dig
 from ringkit.model.pulls import ForgeType
 
 
-def probe(home: Address, timeout: float) -> ForgeType | None:
-    """None for a server that answers but is no forge."""
+def probe(home: Address, http: Http) -> ForgeType | None:
+    """The forge at this address, from one request with no token. None if it is no forge."""
 
     def unsure(why: str) -> RingkitError:
         return RingkitError(
@@ -17,11 +17,11 @@ def probe(home: Address, timeout: float) -> ForgeType | None:
             "Run the command again, or name it with forge.type in ringkit.yaml or RINGKIT_FORGE.",
         )
 
-    # The path is Gitea's. The other two name themselves in a header of any reply.
+    # This path is Gitea's. GitHub and GitLab name themselves in a header of any reply.
     try:
         url = home.at(*home.parts[:-2], "api/v1/version").url
-        reply = http.request("GET", url, timeout=timeout)
-    except http.NoAnswer as error:
+        reply = http.request("GET", url)
+    except NoAnswer as error:
         raise unsure(error.cause) from error
     if not (final := address.web(reply.url)) or final.host != home.host:
         raise unsure("it redirects to another host.")
@@ -35,13 +35,13 @@ def probe(home: Address, timeout: float) -> ForgeType | None:
     return "gitea" if version or b"Only signed in user is allowed" in reply.body else None
 
 
-def gitea_denies_push(repository: Address, authorization: str, timeout: float) -> bool:
+def gitea_denies_push(repository: Address, authorization: str, http: Http) -> bool:
     """Gitea lets any reader begin a push, for the sake of refs/for/, so only its API can tell."""
     try:
-        if probe(repository, timeout) != "gitea":
+        if probe(repository, http) != "gitea":
             return False
-    except RingkitError:  # git has reached it, so this is no fault of the user's
+    except RingkitError:  # git has reached the server, so a failed probe is not reported
         return False
     url = repository.at(*repository.parts[:-2], "api/v1/repos", *repository.parts[-2:]).url
-    reply = http.request("GET", url, authorization=authorization, timeout=timeout)
+    reply = http.request("GET", url, authorization=authorization)
     return reply.ok and dig(reply.json(), "permissions", "push") is False

@@ -1,14 +1,9 @@
-"""git as a program. The only importer of GitPython, which is used solely to start it."""
+"""Runs git, on a remote address or in a local repository."""
 
-import functools
-import os
 import re
-import subprocess
-import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError
@@ -24,11 +19,10 @@ _ABSENT = re.compile(
     r"|not appear to be a git repository"
 )
 _NO_CHECKOUT = re.compile(r"not a git repository|must be run in a work tree|cannot change to")
-_LOADING = threading.Lock()
 # Set by git itself around hooks and aliases; they would point every call at that repository.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
 # ringkit's clones must hold exact bytes and run nothing, whatever the user's own settings say.
-# They last for one run, so nothing in them is worth a sync or a file for each object.
+# They last for one run, so fsync and the unpacking of objects are turned off for speed.
 _OWN_CONFIG = """\
 [core]
 \trepositoryformatversion = 0
@@ -45,6 +39,7 @@ _OWN_CONFIG = """\
 [maintenance]
 \tauto = false
 """
+_GIT_FAILED = "Check the free disk space and your git settings, then run the command again."
 _OWN_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding -export-ignore -export-subst\n"
 
 
@@ -67,35 +62,24 @@ class Git:
         self, *args: str, cwd: Path | None = None, stdin: bytes = b"", **variables: str
     ) -> Finished:
         """Run git, and leave it to the caller to judge the exit code."""
-        with _LOADING:
-            library = _gitpython()
-        argv = ["git", *args]
-        # GitPython ends the child when its wrapper is collected, so the wrapper is held here.
-        held: list[Any] = []
-
-        def start() -> "subprocess.Popen[bytes]":
-            starter = library.Git()
-            try:
-                held.append(
-                    starter.execute(
-                        ["git", "-C", str(cwd), *args] if cwd else argv,
-                        istream=subprocess.PIPE,
-                        as_process=True,
-                        env=self._variables() | variables,
-                        start_new_session=True,
-                    )
-                )
-            except library.GitCommandNotFound as error:
+        try:
+            return self.processes.run(
+                ["git", "-C", str(cwd), *args] if cwd else ["git", *args],
+                env=self._variables() | variables,
+                stdin=stdin,
+                most_output=self.most_output,
+                shown=["git", *args],
+            )
+        except Outage as error:
+            if isinstance(error.__cause__, FileNotFoundError):
                 raise RingkitError("git is not on PATH.", "Install git 2.38 or later.") from error
-            child: subprocess.Popen[bytes] = held[0].proc
-            return child
-
-        return self.processes.watch(argv, start, stdin, self.most_output)
+            raise
 
     def _variables(self) -> dict[str, str]:
         variables = {
-            **self.environ,
-            "LANGUAGE": "C",  # some of its messages are read here
+            "LC_ALL": "C",
+            **without_location(self.environ),
+            "LANGUAGE": "C",  # ringkit matches some of git's messages, so they must be in English
             "GIT_TERMINAL_PROMPT": "0",
             "GIT_LITERAL_PATHSPECS": "1",
             "GIT_TRACE_REDACT": "1",
@@ -114,10 +98,10 @@ class Git:
         return tuple(int(part) for part in re.findall(r"\d+", self.attempt("version").text)[:3])
 
     def remote(self, url: str) -> "Remote":
-        """What the repository at this address has now."""
+        """List the refs of the repository at this address."""
         url = checked_url(url)
         wanted = ("HEAD", "refs/heads/*", "refs/tags/*", "refs/ringkit/*")
-        # From the root, so that the settings of a surrounding checkout add no second token.
+        # Run in /, so that the settings of a surrounding checkout add no second token.
         done = self.attempt("ls-remote", "--symref", "--", url, *wanted, cwd=Path("/"))
         if not done.ok:
             raise unreachable(url, done)
@@ -136,7 +120,7 @@ class Git:
         return done.ok and local_path(done.text) is not None
 
     def create(self, folder: Path) -> "Repo":
-        """A new, empty repository of ringkit's own. Written directly: it saves a process."""
+        """A new, empty repository of ringkit's own. Writing its files saves running git init."""
         meta = folder / ".git"
         for part in ("objects", "refs", "info"):
             (meta / part).mkdir(parents=True)
@@ -151,25 +135,9 @@ class Git:
         if not done.ok and not _NO_CHECKOUT.search(done.stderr):
             raise Outage(
                 f"git will not read {folder}: {done.stderr}",
-                "Mend that, then run the command again.",
+                "Run 'git status' there and fix what it reports, then run the command again.",
             )
         return Repo(self, Path(done.text)) if done.ok else None
-
-
-@functools.cache
-def _gitpython() -> Any:
-    # It adds this process's own variables to each call.
-    for name in _LOCATION:
-        os.environ.pop(name, None)
-    # On import it runs `git version`, with no time-out, unless it finds no git.
-    unprobed = {"GIT_PYTHON_GIT_EXECUTABLE": f"{os.devnull}-git", "GIT_PYTHON_REFRESH": "quiet"}
-    os.environ.update(unprobed)
-    try:
-        import git
-    finally:
-        for name in unprobed:
-            del os.environ[name]
-    return git
 
 
 def without_location(environ: Mapping[str, str]) -> dict[str, str]:
@@ -203,7 +171,7 @@ class Remote:
 
     @property
     def default_branch(self) -> str | None:
-        """HEAD's branch; or the obvious one, where HEAD names a branch that was never pushed."""
+        """HEAD's branch. If that was never pushed: main, master, or the only branch."""
         branches = self.branches
         ordinary = [name for name in branches if not name.startswith("ringkit/")]
         guesses = [self.head, "main", "master", *(ordinary if len(ordinary) == 1 else [])]
@@ -223,7 +191,7 @@ class Repo:
         if not done.ok:
             raise Outage(
                 f"git {args[0]} failed: {done.stderr or done.text}",
-                "Mend that, then run the command again.",
+                _GIT_FAILED,
             )
         return done.stdout
 
@@ -231,19 +199,17 @@ class Repo:
         return self.output(*args, stdin=stdin, **variables).decode(errors="replace").strip()
 
     def ask(self, *args: str) -> str | None:
-        """The answer, or None for git's "no" (exit 1). A failure is never taken for a no."""
+        """The output, or None if git answers "no" with exit code 1. Any other failure is raised."""
         done = self.attempt(*args)
         if done.code not in (0, 1):
-            raise Outage(
-                f"git {args[0]} failed: {done.stderr}", "Mend that, then run the command again."
-            )
+            raise Outage(f"git {args[0]} failed: {done.stderr}", _GIT_FAILED)
         return done.text if done.ok else None
 
     def commit_of(self, revision: str) -> str | None:
         return self.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{revision}^{{commit}}")
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        """True also for the same commit."""
+        """Whether `older` is `newer` or one of its ancestors."""
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
     def origin(self) -> str | None:
@@ -299,12 +265,12 @@ class Repo:
             return tree if done.ok else None
         raise Outage(
             f"git merge-tree failed: {done.stderr}",
-            "ringkit needs git 2.38 or later. Mend that, then run the command again.",
+            "Check that git is 2.38 or later, then run the command again.",
         )
 
     def sizes(self, commit: str, paths: list[str], most: int) -> list[int] | None:
         """The size of each file under the paths; None with over `most` files and folders."""
-        # A few trees can stand for billions of files, so the listing is cut off, at 8 bytes a line.
+        # A few trees can expand to billions of files, so the listing is cut off, at 8 bytes a line.
         bounded = Repo(replace(self.git, most_output=8 * most), self.path)
         try:
             listing = bounded.run(

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import msgspec
 
 BRANCH_PREFIX = "ringkit/"
+TRAILER_PREFIX = "Ringkit-"
 # The trailers that mark a pull request's commit, and name its base branch and its topic.
 CHANGE_TRAILER = "Ringkit-Change"
 BASE_TRAILER = "Ringkit-Base"

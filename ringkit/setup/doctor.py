@@ -219,7 +219,7 @@ class _Access:
         # As git chooses: the longest prefix.
         for prefix, authorization in sorted(self.rt.git.headers, reverse=True):
             if (scope := address.web(prefix)) and scope.holds(target):
-                if gitea_denies_push(home, authorization, self.rt.http_timeout):
+                if gitea_denies_push(home, authorization, self.rt.http):
                     raise RingkitError("The token's user may only read it.", "Grant write access.")
                 return
 
@@ -246,7 +246,7 @@ class _Access:
                 environ=rt.environ,
                 scratch=rt.scratch,
                 settings=settings.forge,
-                timeout=rt.http_timeout,
+                http=rt.http,
             )
             count = len(forge.open_pulls())
         except RingkitError as error:

@@ -13,6 +13,7 @@ from ringkit.base.files import shipped
 from ringkit.base.process import Processes
 from ringkit.forges import address
 from ringkit.git import urls
+from ringkit.git.repo import Git
 from ringkit.model.names import checked_service
 
 Ci = Literal["github", "azure"]
@@ -33,7 +34,7 @@ _PINNED = re.compile(
     r"(git\+(https?|ssh|file)://[^\s#]+@[0-9a-f]{40}"
     r"|(https?|file)://[^\s#]+\.whl#sha256=[0-9a-f]{64})"
 )
-# Azure has no way to escape these, and both runners print a step's variables in its log.
+# A runner would expand these or obey them when it logs them, and Azure has no escape for them.
 _FOR_THE_RUNNER = re.compile(r"\$(\{\{|\(|\[)|##(vso)?\[", re.IGNORECASE)
 
 
@@ -60,7 +61,7 @@ def source_files(ci: Ci, *, service: str, hld: str, install: str, folder: str) -
 
 
 def checked_install(text: str) -> str:
-    """The pip requirement, if it can only ever give one ringkit."""
+    """The pip requirement, refused unless it pins one commit or one wheel."""
     text = text.strip()
     if any(urls.without_credentials(word) != word for word in text.split()):
         raise UsageError(
@@ -82,7 +83,7 @@ def own_install() -> str | None:
     try:
         record = json.loads(metadata.distribution("ringkit").read_text("direct_url.json") or "{}")
         url = None if "subdirectory" in record else _recorded(record)
-        # The URL alone: pip 23 refuses "ringkit @ git+file:///...".
+        # Only the URL is returned, because pip 23 refuses "ringkit @ git+file:///...".
         return checked_install(url) if url else None
     except (metadata.PackageNotFoundError, ValueError, KeyError, AttributeError, RingkitError):
         return None
@@ -105,9 +106,9 @@ def _checkout_pin(url: str) -> str | None:
     folder = Path(url2pathname(urlsplit(url).path))
 
     def git(*args: str) -> str:
-        # Named outright, so that a checkout around the folder is not taken for ringkit's own.
-        argv = ["git", f"--git-dir={folder / '.git'}", *args]
-        done = Processes(limits.COMMAND_SECONDS).run(argv, env=os.environ)
+        # --git-dir is given so that a checkout around the folder is not taken for ringkit's own.
+        program = Git(Processes(limits.COMMAND_SECONDS), os.environ)
+        done = program.attempt(f"--git-dir={folder / '.git'}", *args)
         return done.text if done.ok else ""
 
     origin = git("config", "--get", "remote.origin.url")
@@ -135,7 +136,7 @@ def _render(template: str, *, install: str, **values: str) -> str:
     import jinja2
 
     root = shipped("pipelines")
-    # Jinja's own braces are the runners' too.
+    # The runners use {{ }} themselves, so the templates use other delimiters.
     jinja = jinja2.Environment(
         loader=jinja2.FileSystemLoader(root / "templates"),
         undefined=jinja2.StrictUndefined,
@@ -156,7 +157,7 @@ def _render(template: str, *, install: str, **values: str) -> str:
 
 
 def _text(value: str) -> str:
-    """A YAML string. No value goes into a script or an expression: those read variables."""
+    """Quote a value for YAML. Scripts and expressions get values only through variables."""
     if _FOR_THE_RUNNER.search(value) or not value.isprintable():
         raise UsageError(
             f"{value!r} cannot go into a pipeline: the runner would not take it as text.",

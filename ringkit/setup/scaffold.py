@@ -1,4 +1,4 @@
-"""Writes the files that a checkout lacks, and never one that it has."""
+"""Writes the files that a checkout lacks. It never overwrites a file."""
 
 import logging
 from collections.abc import Mapping

@@ -222,7 +222,7 @@ def _image(target: Target) -> str:
 
 
 def list_tags(rt: Runtime, target: Target) -> list[str]:
-    return registry.list_tags(_image(target), rt.environ, rt.http_timeout)
+    return registry.list_tags(_image(target), rt.environ, rt.http)
 
 
 def rollout(
@@ -235,7 +235,7 @@ def rollout(
             file=target.file,
         )
     checked = bool(target.image_type) if check_tag is None else check_tag
-    if checked and not registry.digest_of(_image(target), request.tag, rt.environ, rt.http_timeout):
+    if checked and not registry.digest_of(_image(target), request.tag, rt.environ, rt.http):
         raise RingkitError(
             f"The registry has no {target.image}:{request.tag}.",
             "Push it first, or choose from what --list-tags prints.",

@@ -118,7 +118,7 @@ class Site:
             environ=rt.environ,
             scratch=rt.scratch,
             settings=self.settings.forge,
-            timeout=rt.http_timeout,
+            http=rt.http,
         )
 
     @property

@@ -4,6 +4,7 @@ import time
 import pytest
 
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http
 from ringkit.clients import prometheus
 from tests.support.prometheus import running_prometheus
 from tests.support.registry import free_address
@@ -22,18 +23,18 @@ def url():
 
 
 def test_scalars_vectors_and_nothing(url):
-    assert prometheus.query(url, "1 + 1") == [2]
-    assert prometheus.query(f"{url}/", "vector(1) / 0") == [math.inf]
-    assert prometheus.query(url, 'no_such_series{a="b&c"}') == []
-    [sample] = prometheus.query(url, "vector(0) / 0")
+    assert prometheus.query(url, "1 + 1", Http()) == [2]
+    assert prometheus.query(f"{url}/", "vector(1) / 0", Http()) == [math.inf]
+    assert prometheus.query(url, 'no_such_series{a="b&c"}', Http()) == []
+    [sample] = prometheus.query(url, "vector(0) / 0", Http())
     assert math.isnan(sample)
 
 
 def test_every_series_is_given(url):
     deadline = time.monotonic() + 60
-    while not prometheus.query(url, "errors") and time.monotonic() < deadline:
+    while not prometheus.query(url, "errors", Http()) and time.monotonic() < deadline:
         time.sleep(0.2)
-    assert prometheus.query(url, "sort(errors)") == [0, 0.25]
+    assert prometheus.query(url, "sort(errors)", Http()) == [0, 0.25]
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,7 @@ def test_every_series_is_given(url):
 )
 def test_errors(url, suffix, promql, message):
     with pytest.raises(RingkitError, match=message):
-        prometheus.query(url + suffix, promql)
+        prometheus.query(url + suffix, promql, Http())
 
 
 def test_the_token_travels_only_in_its_header():
@@ -58,10 +59,10 @@ def test_the_token_travels_only_in_its_header():
         return 200, {}, {"data": {"resultType": "scalar", "result": [0, "3"]}}
 
     with stand_in(answer) as server:
-        assert prometheus.query(f"http://{server.host}", "3", token="right\n") == [3]
+        assert prometheus.query(f"http://{server.host}", "3", Http(), token="right\n") == [3]
         for token in ("planted", "plan\nted"):
             with pytest.raises(RingkitError, match="token") as caught:
-                prometheus.query(f"http://{server.host}", "3", token=token)
+                prometheus.query(f"http://{server.host}", "3", Http(), token=token)
             assert "plan" not in str(caught.value)
     assert [request.query for request in server.requests] == [{"query": "3"}] * 2
 
@@ -71,6 +72,6 @@ def test_another_kind_of_server_or_none():
         stand_in(lambda request: (200, {}, {"data": []})) as server,
         pytest.raises(RingkitError, match="did not answer as Prometheus does"),
     ):
-        prometheus.query(f"http://{server.host}", "1")
+        prometheus.query(f"http://{server.host}", "1", Http())
     with pytest.raises(RingkitError, match="refused"):
-        prometheus.query(f"http://{free_address()}", "1")
+        prometheus.query(f"http://{free_address()}", "1", Http())

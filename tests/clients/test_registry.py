@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from ringkit.base import http
 from ringkit.base.errors import RingkitError
+from ringkit.base.http import Http, NoAnswer, Response
 from ringkit.clients import registry
 from tests.support import gitea
 from tests.support.registry import Registry, free_address, running_registry
@@ -26,13 +26,13 @@ def test_a_real_registry():
         image = f"{real.host}/shop/cart"
         first, second = real.push("shop/cart", "1"), real.push("shop/cart", "2")
         assert first != second
-        assert registry.digest_of(image, "1", {}) == first
-        assert registry.digest_of(image, second, {}) == second
-        assert registry.list_tags(image, {}) == ["1", "2"]
-        assert registry.digest_of(image, "3", {}) is None
-        assert registry.digest_of(image, DIGEST, {}) is None
-        assert registry.digest_of(f"{image}-other", "1", {}) is None
-        assert registry.list_tags(f"{image}-other", {}) == []
+        assert registry.digest_of(image, "1", {}, Http()) == first
+        assert registry.digest_of(image, second, {}, Http()) == second
+        assert registry.list_tags(image, {}, Http()) == ["1", "2"]
+        assert registry.digest_of(image, "3", {}, Http()) is None
+        assert registry.digest_of(image, DIGEST, {}, Http()) is None
+        assert registry.digest_of(f"{image}-other", "1", {}, Http()) is None
+        assert registry.list_tags(f"{image}-other", {}, Http()) == []
 
 
 def test_token_sign_in_at_a_private_gitea_registry(tmp_path):
@@ -44,12 +44,12 @@ def test_token_sign_in_at_a_private_gitea_registry(tmp_path):
         digest = real.push("shop/cart", "1")
         variables = login(server.host, user=server.author, password=server.token)
         for environ in (variables, {"HOME": str(tmp_path)}):
-            assert registry.digest_of(image, "1", environ) == digest
-            assert registry.digest_of(image, "2", environ) is None
-            assert registry.list_tags(image, environ) == ["1"]
+            assert registry.digest_of(image, "1", environ, Http()) == digest
+            assert registry.digest_of(image, "2", environ, Http()) is None
+            assert registry.list_tags(image, environ, Http()) == ["1"]
         for environ in ({}, login(server.host, user=server.author)):
             with pytest.raises(RingkitError, match="refused access"):
-                registry.digest_of(image, "1", environ)
+                registry.digest_of(image, "1", environ, Http())
 
 
 @pytest.mark.parametrize(
@@ -66,20 +66,20 @@ def test_token_sign_in_at_a_private_gitea_registry(tmp_path):
 def test_a_failure_is_never_taken_for_absence(reply, message):
     with stand_in(lambda request: reply) as server:
         with pytest.raises(RingkitError, match=message):
-            registry.digest_of(f"{server.host}/a/b", "1", {})
+            registry.digest_of(f"{server.host}/a/b", "1", {}, Http())
         with pytest.raises(RingkitError, match=message):
-            registry.list_tags(f"{server.host}/a/b", {})
+            registry.list_tags(f"{server.host}/a/b", {}, Http())
 
 
 def test_no_server():
-    with pytest.raises(http.NoAnswer):
-        registry.digest_of(f"{free_address()}/a", "1", {})
+    with pytest.raises(NoAnswer):
+        registry.digest_of(f"{free_address()}/a", "1", {}, Http())
 
 
 def test_the_digest_is_computed_where_it_is_not_stated():
     manifest = '{"schemaVersion": 2}'
     with stand_in(lambda request: (200, {}, manifest)) as server:
-        found = registry.digest_of(f"{server.host}/a", "1", {})
+        found = registry.digest_of(f"{server.host}/a", "1", {}, Http())
     assert found == f"sha256:{hashlib.sha256(manifest.encode()).hexdigest()}"
 
 
@@ -95,7 +95,7 @@ def test_paging(link):
         return 200, headers, {"tags": page or None}
 
     with stand_in(answer) as server:
-        assert registry.list_tags(f"{server.host}/a", {}) == tags
+        assert registry.list_tags(f"{server.host}/a", {}, Http()) == tags
 
 
 def basic_only(request):
@@ -113,10 +113,10 @@ def test_credentials_go_only_to_their_own_host(tmp_path):
     with stand_in(basic_only) as server:
         for environ in sources("127.0.0.1:1"):
             with pytest.raises(RingkitError, match="refused access"):
-                registry.digest_of(f"{server.host}/a", "1", environ)
+                registry.digest_of(f"{server.host}/a", "1", environ, Http())
         assert {request.authorization for request in server.requests} == {None}
         for environ in sources(server.host):
-            assert registry.digest_of(f"{server.host}/a", "1", environ) == DIGEST
+            assert registry.digest_of(f"{server.host}/a", "1", environ, Http()) == DIGEST
 
 
 def test_credentials_that_cannot_be_used_are_reported(tmp_path):
@@ -128,7 +128,7 @@ def test_credentials_that_cannot_be_used_are_reported(tmp_path):
             (login(server.host, password="planted-wrong"), "credentials for this host"),
         ]:
             with pytest.raises(RingkitError, match=message) as caught:
-                registry.digest_of(f"{server.host}/a", "1", environ)
+                registry.digest_of(f"{server.host}/a", "1", environ, Http())
             assert "planted" not in str(caught.value)
 
 
@@ -142,7 +142,7 @@ def test_a_token_comes_from_a_realm_on_another_host():
         stand_in(lambda request: (200, {}, {"access_token": "granted"})) as realm,
         stand_in(answer) as server,
     ):
-        assert registry.digest_of(f"{server.host}/a/b", "1", login(server.host)) == DIGEST
+        assert registry.digest_of(f"{server.host}/a/b", "1", login(server.host), Http()) == DIGEST
     [asked] = realm.requests
     assert asked.query == {"scope": "repository:a/b:pull", "service": "s"}
     assert asked.authorization == f"Basic {ENCODED}"
@@ -161,7 +161,7 @@ def test_a_redirect_carries_no_credentials_and_earns_none():
         stand_in(redirect) as server,
         pytest.raises(RingkitError, match="refused access"),
     ):
-        registry.digest_of(f"{server.host}/a", "1", login(server.host))
+        registry.digest_of(f"{server.host}/a", "1", login(server.host), Http())
     assert {(each.path, each.authorization) for each in other.requests} == {("/x", None)}
 
 
@@ -170,12 +170,12 @@ def unsent(monkeypatch):
     """The URLs that would be asked for; each is answered with a challenge in plain HTTP."""
     urls = []
 
-    def request(method, url, **options):
+    def request(self, method, url, **options):
         urls.append(url)
         challenge = {"WWW-Authenticate": 'Bearer realm="http://auth.example.test/jwt"'}
-        return http.Response(401, challenge, b"", url, None)
+        return Response(401, challenge, b"", url, None)
 
-    monkeypatch.setattr(http, "request", request)
+    monkeypatch.setattr(Http, "request", request)
     return urls
 
 
@@ -195,7 +195,7 @@ def unsent(monkeypatch):
 )
 def test_names_and_schemes(unsent, image, url):
     with pytest.raises(RingkitError, match="not an HTTPS address"):
-        registry.digest_of(image, "1", {"RINGKIT_INSECURE_REGISTRIES": "other, lab:5000"})
+        registry.digest_of(image, "1", {"RINGKIT_INSECURE_REGISTRIES": "other, lab:5000"}, Http())
     assert unsent == [f"{url}/manifests/1"]
 
 
@@ -205,5 +205,5 @@ def test_names_and_schemes(unsent, image, url):
 )
 def test_bad_names_are_not_sent(unsent, image, reference):
     with pytest.raises(RingkitError, match=r"not an image repository|neither a tag"):
-        registry.digest_of(image, reference, {})
+        registry.digest_of(image, reference, {}, Http())
     assert unsent == []

@@ -35,7 +35,7 @@ def test_a_git_that_hangs_from_its_first_call(sh):
     folder = write(sh.root / "bin", {"git": "#!/bin/sh\nexec sleep 280\n"})
     (folder / "git").chmod(0o755)
     env = {"PATH": f"{folder}:{sh.env['PATH']}", "RINGKIT_TIMEOUT": "1"}
-    # Not forked, since importing GitPython is part of what is tested.
+    # Not forked, so that the imports at start are covered too.
     done = sh.run(sys.executable, "-m", "ringkit", "prune", "--hld", "hld.git", env=env, code=1)
     assert "did not finish" in done.stderr
 

@@ -2,6 +2,7 @@ import contextlib
 
 import pytest
 
+from ringkit.base.http import Http
 from ringkit.base.process import Processes
 from ringkit.forges import forge_for
 from ringkit.forges.credentials import git_headers
@@ -30,7 +31,7 @@ class Bed:
             environ=env,
             scratch=self.sh.tmp,
             settings=ForgeSettings(**settings),
-            timeout=timeout,
+            http=Http(timeout),
         )
 
     def git(self, *args):

@@ -158,7 +158,8 @@ def test_a_description_runs_no_gitlab_command(bed):
 def test_the_azure_sdk_leaves_nothing_at_home(bed):
     script = (
         "import os, pathlib, sys; from ringkit import forges; from ringkit.model import pulls\n"
-        "print(forges.forge_for(sys.argv[1], git=None, environ=os.environ, timeout=9,"
+        "from ringkit.base.http import Http\n"
+        "print(forges.forge_for(sys.argv[1], git=None, environ=os.environ, http=Http(9),"
         " scratch=pathlib.Path('tmp'), settings=pulls.ForgeSettings()).open_pulls())"
     )
     env = {"SYSTEM_ACCESSTOKEN": bed.server.token, "SYSTEM_COLLECTIONURI": bed.server.collection}

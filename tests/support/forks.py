@@ -54,7 +54,7 @@ def _serve():
     from ringkit.cli.main import SECTIONS, main
 
     commands = {name.replace("-", "_") for names in SECTIONS.values() for name in names}
-    for module in ("git", "requests", *(f"ringkit.cli.commands.{name}" for name in commands)):
+    for module in ("requests", *(f"ringkit.cli.commands.{name}" for name in commands)):
         importlib.import_module(module)
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)

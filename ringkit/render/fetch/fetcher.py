@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from ringkit.base import http, limits
+from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError, suggest
 from ringkit.git.repo import Remote, Repo, is_commit
 from ringkit.git.urls import without_login
@@ -169,7 +169,7 @@ class Sources:
 
     def download(self, url: str) -> bytes:
         def get() -> bytes:
-            reply = http.request("GET", url, timeout=self._rt.http_timeout)
+            reply = self._rt.http.request("GET", url)
             if not reply.ok:
                 kind = Outage if reply.status >= 500 or reply.status == 429 else RingkitError
                 raise kind(f"{url} answered {reply.status}.", "Check the address.")

@@ -63,3 +63,15 @@ def test_a_rejection_is_retried_only_if_the_base_moved(bed):
         bed.forge.merge(pull, head)
     assert (remote / "tries").read_text() == "x\nx\n"
     assert "ringkit/ring" in bed.branches()
+
+
+def test_the_last_merged_is_found_by_its_topic(bed):
+    for topic, title in [("cart/a", "First"), ("cart/a", "Second"), ("cart/ab", "Another")]:
+        quoted = "Ringkit-Topic: cart/quoted"
+        message = f"{title}\n\n{quoted}\n\nRingkit-Topic: {topic}"
+        bed.sh.commit(bed.work, {"file": title}, message)
+    found = bed.forge.last_merged("ringkit/cart/a", "main")
+    assert (found.id, found.title, found.body) == ("cart/a", "Second", quoted)
+    assert (found.state, found.base) == ("merged", "main")
+    assert bed.forge.last_merged("ringkit/cart/quoted", "main") is None
+    assert bed.forge.last_merged("ringkit/cart/a", "absent") is None
