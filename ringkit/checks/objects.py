@@ -1,4 +1,4 @@
-"""What can be wrong with one object, or with two that are the same."""
+"""Checks each rendered object's form, names, labels and images, and finds duplicates."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -12,12 +12,14 @@ from ringkit.rollouts.rules import made_by_engines
 from ringkit.routing.backends import backends_of
 from ringkit.routing.generate import service_of
 
+_POD_NAME = "statefulset.kubernetes.io/pod-name"
+
 
 def problems(
     manifests: Sequence[Manifest], rings: Sequence[Ring], router: RouterSettings
 ) -> Iterator[Finding]:
     services = {each.id: each for each in manifests if each.id[:2] == ("", "Service")}
-    # Without a router, something in the cluster makes each ring's Service.
+    # Count each ring's Service even if it is not rendered, since a controller may make it.
     promised = (
         Manifest(service_of(ring), ring.file or "", ring.line or 1) for ring in rings if ring.deploy
     )
@@ -75,6 +77,3 @@ class _Pods:
         wanted = ((key, "" if key == _POD_NAME else str(value)) for key, value in selector.items())
         sets = sorted((self._having[namespace, key, value] for key, value in wanted), key=len)
         return bool(set.intersection(*sets))
-
-
-_POD_NAME = "statefulset.kubernetes.io/pod-name"

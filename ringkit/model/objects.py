@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
+import msgspec
+
+KeyPath = tuple[str | int, ...]
+
 
 def dig(data: Any, *keys: str) -> Any:
     """The value under these keys, or None where the data has another shape."""
@@ -21,8 +25,34 @@ def nested(data: Any, *keys: str) -> dict[str, Any]:
 
 def mappings(data: Any, *keys: str) -> list[dict[str, Any]]:
     """The mappings in the list under these keys."""
+    return [item for item in items(data, *keys) if isinstance(item, dict)]
+
+
+def items(data: Any, *keys: str) -> list[Any]:
+    """The list under these keys, or an empty one."""
     found = dig(data, *keys)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
+    return found if isinstance(found, list) else []
+
+
+def walk(data: Any, *keys: str, at: KeyPath = ()) -> Iterator[tuple[KeyPath, Any]]:
+    """Each value under these keys, with its path. `*` means every item of a list."""
+    if not keys:
+        yield at, data
+    elif keys[0] == "*":
+        for position, item in enumerate(items(data)):
+            yield from walk(item, *keys[1:], at=(*at, position))
+    elif (inner := dig(data, keys[0])) is not None:
+        yield from walk(inner, *keys[1:], at=(*at, keys[0]))
+
+
+def present(**fields: Any) -> dict[str, Any]:
+    """The fields that are not None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def as_json(value: object) -> Any:
+    """A struct as plain data, with lists in place of tuples."""
+    return msgspec.json.decode(msgspec.json.encode(value))
 
 
 class ObjectId(NamedTuple):

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta
+
+from ringkit.model.section import Section, says
 
 RING_GROUP = "rings.microsoft.com"
 RING_API_VERSION = f"{RING_GROUP}/v1alpha1"
@@ -66,55 +67,50 @@ _FORMS = {
 }
 
 
-class RouterSettings(msgspec.Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
+class RouterSettings(Section, frozen=True):
     """The ingress that routes are written for."""
 
     type: Annotated[
-        RouterType,
-        Meta(description="The ingress to write routes for. `controller` and `none` write none."),
+        RouterType, says("The ingress to write routes for. `controller` and `none` write none.")
     ] = "none"
     hosts: Annotated[
-        tuple[str, ...],
-        Meta(description="The hosts of a service whose Rings name none. Empty means any host."),
+        tuple[str, ...], says("The hosts of a service whose Rings name none. Empty means any host.")
     ] = ()
-    group_header: Annotated[
-        str, Meta(description="The request header that carries the user's group.")
-    ] = "group"
+    group_header: Annotated[str, says("The request header that carries the user's group.")] = (
+        "group"
+    )
     tls_secret: Annotated[
-        str | None, Meta(description="The Secret, beside the routes, with the hosts' certificate.")
+        str | None, says("The Secret, beside the routes, with the hosts' certificate.")
     ] = None
     cert_resolver: Annotated[
-        str | None, Meta(description="The Traefik certificate resolver that serves TLS.")
+        str | None, says("The Traefik certificate resolver that serves TLS.")
     ] = None
-    ingress_class: Annotated[
-        str | None, Meta(description="The ingress class that is to serve the routes.")
-    ] = None
-    gateway: Annotated[
-        str | None, Meta(description="The Gateway to attach to, as NAME or NAMESPACE/NAME.")
-    ] = None
-    listener: Annotated[
-        str | None, Meta(description="The one listener of the Gateway to attach to.")
-    ] = None
+    ingress_class: Annotated[str | None, says("The ingress class that is to serve the routes.")] = (
+        None
+    )
+    gateway: Annotated[str | None, says("The Gateway to attach to, as NAME or NAMESPACE/NAME.")] = (
+        None
+    )
+    listener: Annotated[str | None, says("The one listener of the Gateway to attach to.")] = None
     entry_points: Annotated[
-        tuple[str, ...], Meta(description="Traefik's entry points. Empty means its default ones.")
+        tuple[str, ...], says("Traefik's entry points. Empty means its default ones.")
     ] = ()
     middlewares: Annotated[
         tuple[str, ...],
-        Meta(description="Traefik Middlewares for every route: NAME, NAMESPACE/NAME or NAME@file."),
+        says("Traefik Middlewares for every route: NAME, NAMESPACE/NAME or NAME@file."),
     ] = ()
     namespace: Annotated[
-        str | None,
-        Meta(description="Where F5's VirtualServers go. Default: beside a host's first service."),
+        str | None, says("Where F5's VirtualServers go. Default: beside a host's first service.")
     ] = None
     ambassador_id: Annotated[
-        str | None, Meta(description="The Emissary installation that is to serve the Mappings.")
+        str | None, says("The Emissary installation that is to serve the Mappings.")
     ] = None
-    annotations: Annotated[
-        dict[str, str], Meta(description="Annotations to add to every route object.")
-    ] = {}
+    annotations: Annotated[dict[str, str], says("Annotations to add to every route object.")] = (
+        msgspec.field(default_factory=dict)
+    )
 
     def __post_init__(self) -> None:
-        """Raises ValueError, which msgspec reports with the place of the settings."""
+        """Check the settings. msgspec adds their location to a ValueError."""
         for field in msgspec.structs.fields(self):
             key, value = field.encode_name, getattr(self, field.name)
             if key == "type" or value in (field.default, {}):
@@ -257,7 +253,7 @@ class RouteTable:
 
     @property
     def stem(self) -> str:
-        """Of the file that holds its routes."""
+        """The name, without extension, of the file that holds its routes."""
         return f"{self.namespace}.{self.name}" if self.namespace else self.name
 
 

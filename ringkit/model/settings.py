@@ -4,30 +4,23 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Meta, field
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
 from ringkit.model.names import checked_ring
 from ringkit.model.pulls import ForgeSettings
 from ringkit.model.routing import RouterSettings
-
-
-def _says(description: str) -> Meta:
-    return Meta(description=description)
-
-
-class Section(Struct, frozen=True, forbid_unknown_fields=True, rename="camel"):
-    pass
+from ringkit.model.section import Section, says
 
 
 class HelmSettings(Section, frozen=True):
     """Options for `helm template`."""
 
-    kube_version: Annotated[str, _says("The Kubernetes version that charts see.")] = ""
-    api_versions: Annotated[tuple[str, ...], _says("More API versions that charts see.")] = ()
-    include_crds: Annotated[bool, _says("Also render each chart's `crds/` folder.")] = False
-    skip_tests: Annotated[bool, _says("Leave out Helm's test hooks.")] = False
+    kube_version: Annotated[str, says("The Kubernetes version that charts see.")] = ""
+    api_versions: Annotated[tuple[str, ...], says("More API versions that charts see.")] = ()
+    include_crds: Annotated[bool, says("Also render each chart's `crds/` folder.")] = False
+    skip_tests: Annotated[bool, says("Leave out Helm's test hooks.")] = False
 
     @property
     def options(self) -> tuple[str, ...]:
@@ -42,7 +35,7 @@ class HelmSettings(Section, frozen=True):
 class HookSettings(Section, frozen=True):
     """Hooks in the HLD always run. Those of other repositories need allowing."""
 
-    allow: Annotated[tuple[str, ...], _says("Sources whose hooks may run; `*` is a wildcard.")] = ()
+    allow: Annotated[tuple[str, ...], says("Sources whose hooks may run; `*` is a wildcard.")] = ()
 
     def allows(self, source: str) -> bool:
         if re.search(r"(?i)(\.|%2e){2}", source):  # `..` could lead out of an allowed path
@@ -54,12 +47,12 @@ class HookSettings(Section, frozen=True):
 class BranchRule(Section, frozen=True):
     """Which rings some branches feed."""
 
-    match: Annotated[str, _says("A branch name; `*` is a wildcard that also crosses `/`.")]
+    match: Annotated[str, says("A branch name; `*` is a wildcard that also crosses `/`.")]
     rings: Annotated[
         tuple[str, ...] | None,
-        _says("The rings that it feeds; `[]` for none. Left out: a ring named for the branch."),
+        says("The rings that it feeds; `[]` for none. Left out: a ring named for the branch."),
     ] = None
-    services: Annotated[tuple[str, ...], _says("The services that the rule is for.")] = ("*",)
+    services: Annotated[tuple[str, ...], says("The services that the rule is for.")] = ("*",)
 
     def __post_init__(self) -> None:
         for ring in self.rings or ():
@@ -72,10 +65,10 @@ class BranchRule(Section, frozen=True):
 class QueryGate(Section, frozen=True):
     """A Prometheus query, every sample of which must be within bounds."""
 
-    url: Annotated[str, _says("The server. RINGKIT_PROMETHEUS_TOKEN is sent to it, if set.")]
-    query: Annotated[str, _says("PromQL. `$service` and `$ring` (the ring before) are filled in.")]
-    min: Annotated[float | None, _says("The lowest value that passes.")] = None
-    max: Annotated[float | None, _says("The highest value that passes.")] = None
+    url: Annotated[str, says("The server. RINGKIT_PROMETHEUS_TOKEN is sent to it, if set.")]
+    query: Annotated[str, says("PromQL. `$service` and `$ring` (the ring before) are filled in.")]
+    min: Annotated[float | None, says("The lowest value that passes.")] = None
+    max: Annotated[float | None, says("The highest value that passes.")] = None
 
     def __post_init__(self) -> None:
         if self.min is None and self.max is None:
@@ -87,12 +80,12 @@ class Gates(Section, frozen=True):
 
     soak: Annotated[
         str | None,
-        _says("How long it must have been published in the ring before, as in `0s`, `2h`, `1d`."),
+        says("How long it must have been published in the ring before, as in `0s`, `2h`, `1d`."),
     ] = None
     image: Annotated[
-        bool, _says("The image must be in its registry, its tag still at the pinned digest.")
+        bool, says("The image must be in its registry, its tag still at the pinned digest.")
     ] = False
-    prometheus: Annotated[tuple[QueryGate, ...], _says("Queries that must pass.")] = ()
+    prometheus: Annotated[tuple[QueryGate, ...], says("Queries that must pass.")] = ()
 
     def __post_init__(self) -> None:
         if self.soak is not None:
@@ -108,14 +101,14 @@ class Gates(Section, frozen=True):
 class Allowance(Section, frozen=True):
     """A finding that is known and accepted."""
 
-    code: Annotated[str, _says("The finding's code.")]
-    file: Annotated[str, _says("Only in files that match; `*` is a wildcard.")] = "*"
+    code: Annotated[str, says("The finding's code.")]
+    file: Annotated[str, says("Only in files that match; `*` is a wildcard.")] = "*"
 
 
 class CheckSettings(Section, frozen=True):
     """What `check` and `materialize` let through."""
 
-    allow: Annotated[tuple[Allowance, ...], _says("Findings to accept.")] = ()
+    allow: Annotated[tuple[Allowance, ...], says("Findings to accept.")] = ()
     max_deleted_percent: Annotated[
         int,
         Meta(ge=0, le=100, description="The share of objects that one publish may delete."),
@@ -128,7 +121,7 @@ class CheckSettings(Section, frozen=True):
 class PruneSettings(Section, frozen=True):
     """Which rings `prune` retires, besides those whose branch is gone."""
 
-    idle: Annotated[str | None, _says("Those with no new build for this long, as in `30d`.")] = None
+    idle: Annotated[str | None, says("Those with no new build for this long, as in `30d`.")] = None
 
     def __post_init__(self) -> None:
         if self.idle is not None:
@@ -138,28 +131,30 @@ class PruneSettings(Section, frozen=True):
 class Settings(Section, frozen=True):
     """ringkit.yaml, at the top of the HLD."""
 
-    version: Annotated[Literal[1], _says("The version of this format.")] = 1
-    manifests: Annotated[str, _says("The manifest repository.")] = ""
-    manifests_branch: Annotated[str, _says("Its branch. By default, its default branch.")] = ""
+    version: Annotated[Literal[1], says("The version of this format.")] = 1
+    manifests: Annotated[str, says("The manifest repository.")] = ""
+    manifests_branch: Annotated[str, says("Its branch. By default, its default branch.")] = ""
     environments: Annotated[
-        tuple[str, ...], _says("What to render. `prod east` stacks two; the first wins.")
+        tuple[str, ...], says("What to render. `prod east` stacks two; the first wins.")
     ] = ()
-    install: Annotated[str, _says("The pinned git URL or wheel that pipelines install.")] = ""
-    router: Annotated[RouterSettings, _says("How rings are routed.")] = RouterSettings()
-    forge: Annotated[ForgeSettings, _says("The HLD's pull requests.")] = ForgeSettings()
-    helm: Annotated[HelmSettings, _says("Options for `helm template`.")] = HelmSettings()
-    hooks: Annotated[HookSettings, _says("Whose hooks run.")] = HookSettings()
+    install: Annotated[str, says("The pinned git URL or wheel that pipelines install.")] = ""
+    router: Annotated[RouterSettings, says("How rings are routed.")] = RouterSettings()
+    forge: Annotated[ForgeSettings, says("The HLD's pull requests.")] = ForgeSettings()
+    helm: Annotated[HelmSettings, says("Options for `helm template`.")] = HelmSettings()
+    hooks: Annotated[HookSettings, says("Whose hooks run.")] = HookSettings()
     branches: Annotated[
         tuple[BranchRule, ...],
-        _says("The first rule that matches decides. With none, a branch feeds its own ring."),
+        says("The first rule that matches decides. With none, a branch feeds its own ring."),
     ] = ()
     auto_merge: Annotated[
-        tuple[str, ...], _says("Rings whose pull requests merge by themselves; `*` is a wildcard.")
+        tuple[str, ...], says("Rings whose pull requests merge by themselves; `*` is a wildcard.")
     ] = ()
-    order: Annotated[tuple[str, ...], _says("The rings that a build is promoted through.")] = ()
-    gates: Annotated[dict[str, Gates], _says("The gates of each ring, by its name.")] = {}
-    checks: Annotated[CheckSettings, _says("What the checks let through.")] = CheckSettings()
-    prune: Annotated[PruneSettings, _says("Which rings `prune` retires.")] = PruneSettings()
+    order: Annotated[tuple[str, ...], says("The rings that a build is promoted through.")] = ()
+    gates: Annotated[dict[str, Gates], says("The gates of each ring, by its name.")] = field(
+        default_factory=dict
+    )
+    checks: Annotated[CheckSettings, says("What the checks let through.")] = CheckSettings()
+    prune: Annotated[PruneSettings, says("Which rings `prune` retires.")] = PruneSettings()
 
     def rings_fed(self, service: str, branch: str) -> tuple[str, ...] | None:
         """The rings that a rule gives this branch, or None where it has its own."""

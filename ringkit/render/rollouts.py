@@ -9,26 +9,21 @@ from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.hld.config import Config
 from ringkit.hld.decode import decode
+from ringkit.model.edits import Edit, edited, patching
 from ringkit.model.objects import Finding, Manifest, dig, nested
-from ringkit.model.rollout import RolloutSettings, Traffic
+from ringkit.model.rollout import RolloutSettings
 from ringkit.model.routing import ROLLOUT_MARK, Ring, RouterSettings
+from ringkit.model.workload import unused
 from ringkit.render.rendering import Output
-from ringkit.rollouts import planning, protection
-from ringkit.rollouts.edits import Edit, edited, patching
+from ringkit.rollouts import contested, planning
 from ringkit.rollouts.objects import of_kind
-from ringkit.rollouts.subject import unused
 from ringkit.routing.generate import routes_of, service_of
 from ringkit.routing.ring_resource import read_ring
+from ringkit.routing.routers import PROVIDERS, ROUTERS
 from ringkit.routing.table import tables
 
-_ABLE: dict[str, Traffic] = {"traefik": "traefik", "istio": "istio", "emissary": "emissary"}
-_ONE_CANARY = "has one canary for each host and path, and the rings need it"
-_UNABLE = {
-    "gateway-api": "keeps weights only in the HTTPRoute that all the rings share, so the "
-    "reconciler would either undo the engine's weights or stop applying the rings' routes",
-    "ingress-nginx": _ONE_CANARY,
-    "ack": _ONE_CANARY,
-    "f5-nginx": "has weights that neither engine can shift",
+# Why a ring cannot roll out with the router types that write no routes.
+_NO_ROUTES = {
     "controller": "leaves a ring's Service and routes to the controller, which would undo the "
     "engine's changes",
     "none": "writes no Service or route that could follow the engine",
@@ -36,7 +31,7 @@ _UNABLE = {
 
 
 def rolling(output: Output, config: Config, router: RouterSettings) -> Output:
-    """The output with the engine's objects. Any other chart may use `rollout` as it likes."""
+    """Add the engine's objects, if the chart renders a Ring and no Rollout or Canary."""
     manifests = output.manifests
     rings = of_kind(manifests, "Ring")
     if not rings or of_kind(manifests, "Rollout") or of_kind(manifests, "Canary"):
@@ -55,7 +50,7 @@ def rolling(output: Output, config: Config, router: RouterSettings) -> Output:
             return output
         made, edits = _planned(settings, rings, manifests, router)
     except RingkitError as error:
-        # A line of the rendered output is in no file that the user can open.
+        # The user cannot open the rendered output, so point at the config instead.
         if not error.file or error.file == output.path:
             error.file, error.line = file, line
         raise
@@ -74,7 +69,7 @@ def _settings(config: Config) -> RolloutSettings:
     try:
         return decode(merged, RolloutSettings, "rollout")
     except RingkitError as error:
-        # Find the file and line. One layer need not be complete, so its fault must be the same.
+        # Point at the layer that has the same error. Other errors may just mean it is partial.
         for layer in config.layers:
             if dig(layer.get("config"), "rollout") is None:
                 continue
@@ -100,14 +95,14 @@ def _planned(
     deployment = _deployment(ring, manifests)
     own = [each for each in of_kind(manifests, "Service") if each.id.name == ring.name]
     service = own[0] if own else Manifest(service_of(ring), "")
-    subject = planning.subject_of(settings, service, deployment.id.name, manifests)
-    plan = planning.plan(replace(subject, routes_follow=True))
+    workload = planning.find_workload(settings, service, deployment.id.name, manifests)
+    plan = planning.plan(replace(workload, routes_follow=True))
     made, edits = list(plan.made), list(plan.edits)
     if service.id in plan.contested:
-        marking = patching(service.id, service.data, protection.MARKING)
+        marking = patching(service.id, service.data, contested.MARKING)
         edits += [edit for edit in marking if edit not in edits]
         made += [] if own else [edited(service, edits).data]
-    if settings.traffic in _ABLE:
+    if settings.traffic in PROVIDERS:
         mark = {"metadata": {"annotations": {ROLLOUT_MARK: settings.engine}}}
         edits += patching(rings[0].id, rings[0].data, mark)
     return made, edits
@@ -137,25 +132,25 @@ def _routed(settings: RolloutSettings, ring: Ring, router: RouterSettings) -> Ro
         )
     if settings.traffic == "pods":
         return settings
-    writes_services = router.type not in ("none", "controller")
+    writes_services = router.type in ROUTERS
     if settings.strategy == "blue-green" and writes_services:
         return settings
-    if router.type not in _ABLE:
+    if why := ROUTERS[router.type].no_ring_rollouts if writes_services else _NO_ROUTES[router.type]:
+        able = [name for name, each in ROUTERS.items() if not each.no_ring_rollouts]
         other = ", or rollout.strategy to blue-green" if writes_services else ""
         raise RingkitError(
-            f"Ring {ring.ring} of {ring.service} cannot roll out: "
-            f"router '{router.type}' {_UNABLE[router.type]}.",
+            f"Ring {ring.ring} of {ring.service} cannot roll out: router '{router.type}' {why}.",
             f"Set rollout.traffic to pods (with Argo Rollouts){other}; "
-            f"or use one of these routers: {', '.join(_ABLE)}.",
+            f"or use one of these routers: {', '.join(able)}.",
         )
     if settings.traffic not in (None, router.type):
         raise unused("traffic", f"is {settings.traffic}, but the ring's router is {router.type}")
     names: tuple[str, ...] = ()
-    if router.type == "emissary":
-        # A Mapping's name depends on its own ring alone. The router refuses shared ones.
+    if PROVIDERS[router.type].routes_by_name:
+        # A route's name depends only on its own ring, so the other rings can be left out.
         alone = tables([replace(ring, weight=0, match_percent=100)], router)
         mappings = [each for one in alone for each in routes_of(one, alone, router)]
         names = tuple(each["metadata"]["name"] for each in mappings)
         if not names and settings.engine == "argo":
             return msgspec.structs.replace(settings, traffic="pods")  # no request reaches it
-    return msgspec.structs.replace(settings, traffic=_ABLE[router.type], routes=names)
+    return msgspec.structs.replace(settings, traffic=router.type, routes=names)

@@ -1,28 +1,27 @@
-"""A Rollout, and what goes with it."""
+"""Plans an Argo Rollout, with its Services and analysis template."""
 
 from typing import Any
 
 from ringkit.model import durations
-from ringkit.model.objects import Manifest, dig, mappings, nested
+from ringkit.model.edits import Edit
+from ringkit.model.objects import Manifest, as_json, dig, mappings, nested, present
 from ringkit.model.rollout import RolloutSettings
+from ringkit.model.workload import MARK, MARKED, RolloutPlan, Workload, refusal, unused
 from ringkit.rollouts import metrics, schedule, traffic
-from ringkit.rollouts.edits import Edit
-from ringkit.rollouts.objects import ARGO, POD_HASH, as_json, number, present
-from ringkit.rollouts.protection import MARK, MARKED
-from ringkit.rollouts.subject import Plan, Subject, refusal, unused
+from ringkit.rollouts.objects import ARGO, POD_HASH, number
 
 API = f"{ARGO}/v1alpha1"
-# Addresses and ports that belong to one Service, so that a copy cannot have them.
+# What a copy of a Service takes. Cluster addresses and node ports cannot be shared.
 _COPIED = ("selector", "ports", "sessionAffinity", "publishNotReadyAddresses")
 
 
-def plan(subject: Subject) -> Plan:
-    settings = subject.settings
+def plan(workload: Workload) -> RolloutPlan:
+    settings = workload.settings
     build = _blue_green if settings.strategy == "blue-green" else _canary
-    strategy, beside = build(subject)
+    strategy, beside = build(workload)
     spec = {
-        **_replicas(subject),
-        **({} if subject.existing else _reference(subject)),
+        **_replicas(workload),
+        **({} if workload.existing else _reference(workload)),
         **present(
             progressDeadlineSeconds=settings.progress_deadline_seconds,
             progressDeadlineAbort=settings.progress_deadline_abort,
@@ -34,41 +33,36 @@ def plan(subject: Subject) -> Plan:
         ),
         "strategy": strategy,
     }
-    rollout = subject.new(API, "Rollout", subject.name, spec, annotations=_subscribed(settings))
-    whole = subject.ensure(rollout) + beside
-    steered = _current(subject, "canary") | (strategy["canary"] or {})
+    rollout = workload.new(API, "Rollout", workload.name, spec, annotations=_subscribed(settings))
+    whole = workload.ensure(rollout) + beside
+    steered = workload.current("strategy", "canary") | (strategy["canary"] or {})
     if strategy["blueGreen"] or steered.get("stableService"):
-        whole += Plan(contested=(subject.service.id,))
-    if not subject.existing:
-        whole += subject.release_replicas()
-    scaler = subject.autoscaler
+        whole += RolloutPlan(contested=(workload.service.id,))
+    if not workload.existing:
+        whole += workload.release_replicas()
+    scaler = workload.autoscaler
     if scaler and dig(scaler.data, "spec", "scaleTargetRef", "kind") != "Rollout":
-        target = {"apiVersion": API, "kind": "Rollout", "name": subject.name}
-        whole += Plan(edits=(Edit(scaler.id, ("spec", "scaleTargetRef"), target),))
+        target = {"apiVersion": API, "kind": "Rollout", "name": workload.name}
+        whole += RolloutPlan(edits=(Edit(scaler.id, ("spec", "scaleTargetRef"), target),))
     return whole
 
 
-def _replicas(subject: Subject) -> dict[str, Any]:
-    wanted = subject.settings.replicas
-    if scaler := subject.autoscaler:
+def _replicas(workload: Workload) -> dict[str, Any]:
+    wanted = workload.settings.replicas
+    if scaler := workload.autoscaler:
         if wanted:
             raise refusal(scaler, "sets the number of pods.", "Leave replicas out of the rollout.")
         return {}
-    inherited = None if subject.existing else dig(subject.workload.data, "spec", "replicas")
+    inherited = None if workload.existing else dig(workload.manifest.data, "spec", "replicas")
     return present(replicas=wanted or inherited)
 
 
-def _reference(subject: Subject) -> dict[str, Any]:
-    spec = nested(subject.workload.data, "spec")
+def _reference(workload: Workload) -> dict[str, Any]:
+    spec = nested(workload.manifest.data, "spec")
     return present(
         selector=spec.get("selector"),
         # The old pods serve until the Rollout's own are ready.
-        workloadRef={
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            "name": subject.workload.id.name,
-            "scaleDown": "onsuccess",
-        },
+        workloadRef=workload.deployment_ref | {"scaleDown": "onsuccess"},
         minReadySeconds=spec.get("minReadySeconds"),
     )
 
@@ -81,52 +75,48 @@ def _subscribed(settings: RolloutSettings) -> dict[str, str] | None:
     return {key: ";".join(names) for key, names in recipients.items()} or None
 
 
-def _twin(subject: Subject, name: str) -> Plan:
+def _twin(workload: Workload, name: str) -> RolloutPlan:
     """A second Service like the first, for the new pods. One that a person wrote is left alone."""
-    found = subject.find("Service", name)
+    found = workload.find("Service", name)
     if found and dig(found.data, "metadata", "annotations", MARK) != MARKED:
-        return Plan(contested=(found.id,))
+        return RolloutPlan(contested=(found.id,))
     if len(name) > 63:
-        raise refusal(subject.service, f"leaves no room for the name {name}.", "Shorten its name.")
-    original = nested(subject.service.data, "spec")
+        raise refusal(workload.service, f"leaves no room for the name {name}.", "Shorten its name.")
+    original = nested(workload.service.data, "spec")
     if not nested(original, "selector"):
-        raise refusal(subject.service, "has no selector.", "Give it the labels of its pods.")
+        raise refusal(workload.service, "has no selector.", "Give it the labels of its pods.")
     spec = {key: original[key] for key in _COPIED if key in original}
     spec["selector"] = {key: value for key, value in spec["selector"].items() if key != POD_HASH}
-    spec["ports"] = [{k: v for k, v in port.items() if k != "nodePort"} for port in subject.ports]
+    spec["ports"] = [{k: v for k, v in port.items() if k != "nodePort"} for port in workload.ports]
     if original.get("clusterIP") == "None":
         spec["clusterIP"] = "None"
     stale = dict.fromkeys(nested(found and found.data, "spec", "selector"))
     spec["selector"] |= {key: None for key in stale if key not in spec["selector"]}
-    labels = dig(subject.service.data, "metadata", "labels")
-    twin = subject.new("v1", "Service", name, spec, labels=labels, annotations={MARK: MARKED})
-    return subject.ensure(twin) + Plan(contested=(Manifest(twin, "").id,))
+    labels = dig(workload.service.data, "metadata", "labels")
+    twin = workload.new("v1", "Service", name, spec, labels=labels, annotations={MARK: MARKED})
+    return workload.ensure(twin) + RolloutPlan(contested=(Manifest(twin, "").id,))
 
 
-def _analysis(subject: Subject, current: Any, within: int | None) -> tuple[Any, Plan]:
-    if not subject.settings.analysis:
-        return None, Plan()
-    name = f"{subject.name}-analysis"
-    spec = {"metrics": [metrics.for_argo(each, within) for each in subject.settings.analysis]}
+def _analysis(workload: Workload, current: Any, within: int | None) -> tuple[Any, RolloutPlan]:
+    if not workload.settings.analysis:
+        return None, RolloutPlan()
+    name = f"{workload.name}-analysis"
+    spec = {"metrics": [metrics.for_argo(each, within) for each in workload.settings.analysis]}
     templates = mappings(current, "templates")
     if name not in (each.get("templateName") for each in templates):
         templates = [*templates, {"templateName": name}]
-    return {"templates": templates}, subject.ensure(
-        subject.new(API, "AnalysisTemplate", name, spec)
+    return {"templates": templates}, workload.ensure(
+        workload.new(API, "AnalysisTemplate", name, spec)
     )
 
 
-def _current(subject: Subject, strategy: str) -> dict[str, Any]:
-    return nested(subject.existing and subject.existing.data, "spec", "strategy", strategy)
-
-
-def _blue_green(subject: Subject) -> tuple[dict[str, Any], Plan]:
-    settings, current = subject.settings, _current(subject, "blueGreen")
+def _blue_green(workload: Workload) -> tuple[dict[str, Any], RolloutPlan]:
+    settings, current = workload.settings, workload.current("strategy", "blueGreen")
     seconds = schedule.total(settings)
-    preview = str(current.get("previewService") or f"{subject.service.id.name}-preview")
-    analysis, template = _analysis(subject, current.get("prePromotionAnalysis"), seconds)
+    preview = str(current.get("previewService") or f"{workload.service.id.name}-preview")
+    analysis, template = _analysis(workload, current.get("prePromotionAnalysis"), seconds)
     strategy = present(
-        activeService=current.get("activeService") or subject.service.id.name,
+        activeService=current.get("activeService") or workload.service.id.name,
         previewService=preview,
         prePromotionAnalysis=analysis,
         abortScaleDownDelaySeconds=settings.abort_scale_down_delay_seconds,
@@ -140,17 +130,17 @@ def _blue_green(subject: Subject) -> tuple[dict[str, Any], Plan]:
         strategy |= {"autoPromotionEnabled": False, "autoPromotionSeconds": None}
     elif settings.duration or settings.auto_promote or not current:
         strategy |= {"autoPromotionEnabled": True, "autoPromotionSeconds": seconds}
-    return {"blueGreen": strategy, "canary": None}, _twin(subject, preview) + template
+    return {"blueGreen": strategy, "canary": None}, _twin(workload, preview) + template
 
 
-def _canary(subject: Subject) -> tuple[dict[str, Any], Plan]:
-    settings, current = subject.settings, _current(subject, "canary")
+def _canary(workload: Workload) -> tuple[dict[str, Any], RolloutPlan]:
+    settings, current = workload.settings, workload.current("strategy", "canary")
     strategy: dict[str, Any] = {}
-    beside = Plan()
+    beside = RolloutPlan()
     routed = current.get("trafficRouting") is not None
     if not current or traffic.is_asked_for(settings):
-        canary = str(current.get("canaryService") or f"{subject.service.id.name}-canary")
-        routing, beside = traffic.for_argo(subject, canary)
+        canary = str(current.get("canaryService") or f"{workload.service.id.name}-canary")
+        routing, beside = traffic.for_argo(workload, canary)
         routed = routing is not None
         if routing is None:
             # With stableService and no router, the new pods would get no traffic at all.
@@ -159,18 +149,18 @@ def _canary(subject: Subject) -> tuple[dict[str, Any], Plan]:
             kept = ("managedRoutes", "maxTrafficWeight")
             replaced = {key: None for key in nested(current, "trafficRouting") if key not in kept}
             strategy = {
-                "stableService": subject.service.id.name,
+                "stableService": workload.service.id.name,
                 "canaryService": canary,
                 "trafficRouting": replaced | routing,
             }
-            beside = _twin(subject, canary) + beside
+            beside = _twin(workload, canary) + beside
     elif twin := current.get("canaryService"):
-        beside = _twin(subject, str(twin)) + traffic.weighted_routes(subject)
+        beside = _twin(workload, str(twin)) + traffic.weighted_routes(workload)
     if settings.abort_scale_down_delay_seconds is not None and not routed:
         raise unused(
             "abortScaleDownDelaySeconds", "does nothing unless a router splits the traffic"
         )
-    analysis, template = _analysis(subject, current.get("analysis"), None)
+    analysis, template = _analysis(workload, current.get("analysis"), None)
     strategy |= present(
         dynamicStableScale=settings.dynamic_stable_scale,
         abortScaleDownDelaySeconds=settings.abort_scale_down_delay_seconds,
@@ -195,7 +185,7 @@ def _steps(settings: RolloutSettings, current: dict[str, Any]) -> list[dict[str,
 def _rescheduled(
     old: list[dict[str, Any]], rests: list[tuple[int, int]], most: int
 ) -> list[dict[str, Any]]:
-    """New weights and pauses. Any other step stays, at the first weight that reaches its own."""
+    """Replace the weights and pauses. Each other step follows the first weight >= its old one."""
     kept, reached = [], 0.0
     for step in old:
         if "setWeight" in step:

@@ -1,4 +1,4 @@
-"""A Canary, and what goes with it."""
+"""Plans a Flagger Canary, with its autoscaler and metric templates."""
 
 import math
 from dataclasses import replace
@@ -6,37 +6,36 @@ from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
-from ringkit.model.objects import dig, mappings, nested
+from ringkit.model.edits import patching
+from ringkit.model.objects import dig, mappings, nested, present
 from ringkit.model.rollout import RolloutSettings
+from ringkit.model.workload import RolloutPlan, Workload, refusal
 from ringkit.rollouts import metrics, schedule, traffic
-from ringkit.rollouts.edits import patching
-from ringkit.rollouts.objects import FLAGGER, present
-from ringkit.rollouts.protection import MARKING
-from ringkit.rollouts.subject import Plan, Subject, refusal
+from ringkit.rollouts.contested import MARKING
+from ringkit.rollouts.objects import FLAGGER
 
 API = f"{FLAGGER}/v1beta1"
-_SHORTEST_INTERVAL = 10  # Flagger takes anything shorter for this
+_SHORTEST_INTERVAL = 10  # Flagger raises a shorter interval to this
 
 
-def plan(subject: Subject) -> Plan:
-    settings, service = subject.settings, subject.service
+def plan(workload: Workload) -> RolloutPlan:
+    settings, service = workload.settings, workload.service
     if len(service.id.name + "-primary") > 63:
         raise refusal(service, "leaves Flagger no room to add -primary.", "Shorten its name.")
-    current = nested(subject.existing and subject.existing.data, "spec")
+    current = workload.current()
     blue_green = settings.strategy == "blue-green"
     fresh = not current or blue_green != bool(dig(current, "analysis", "iterations"))
     spec: dict[str, Any] = {}
-    beside = Plan()
+    beside = RolloutPlan()
     if fresh and blue_green:
         spec["provider"] = "kubernetes"
     elif fresh or traffic.is_asked_for(settings):
-        spec, beside = traffic.for_flagger(subject)
+        spec, beside = traffic.for_flagger(workload)
     if not current:
-        name = subject.workload.id.name
-        spec["targetRef"] = {"apiVersion": "apps/v1", "kind": "Deployment", "name": name}
-        spec["service"] = _service(subject, spec.get("service", {}))
-    scaler, scaling = _scaling(subject)
-    analysis, templates = _analysis(subject, nested(current, "analysis"))
+        spec["targetRef"] = workload.deployment_ref
+        spec["service"] = _service(workload, spec.get("service", {}))
+    scaler, scaling = _scaling(workload)
+    analysis, templates = _analysis(workload, nested(current, "analysis"))
     if fresh or settings.duration is not None or settings.increment:
         analysis = _schedule(settings) | analysis
     spec |= present(
@@ -44,51 +43,52 @@ def plan(subject: Subject) -> Plan:
         progressDeadlineSeconds=settings.progress_deadline_seconds,
         analysis=analysis,
     )
-    # Flagger points the Service at its own copy of the pods and stops the Deployment's. Were the
-    # selector put back, the Service would lead nowhere.
+    # Flagger points the Service at its own copy of the pods and stops the Deployment's. If the
+    # reconciler restored the selector, the Service would lead nowhere.
     mark = patching(service.id, service.data, MARKING)
-    marking = Plan(edits=tuple(replace(e, needed=False) for e in mark), contested=(service.id,))
-    canary = subject.ensure(subject.new(API, "Canary", subject.name, spec))
-    return canary + beside + scaling + templates + marking + subject.release_replicas()
+    marking = RolloutPlan(
+        edits=tuple(replace(e, needed=False) for e in mark), contested=(service.id,)
+    )
+    canary = workload.ensure(workload.new(API, "Canary", workload.name, spec))
+    return canary + beside + scaling + templates + marking + workload.release_replicas()
 
 
-def _service(subject: Subject, routed: dict[str, Any]) -> dict[str, Any]:
-    ports = subject.ports
+def _service(workload: Workload, routed: dict[str, Any]) -> dict[str, Any]:
+    ports = workload.ports
     wanted = routed.get("port")
     port = next((p for p in ports if wanted and wanted in (p["port"], p.get("name"))), ports[0])
     return routed | present(
-        name=subject.service.id.name,
+        name=workload.service.id.name,
         port=port["port"],
         portName=port.get("name"),
         targetPort=port.get("targetPort"),
         appProtocol=port.get("appProtocol"),
         portDiscovery=len(ports) > 1 or None,
-        headless=dig(subject.service.data, "spec", "clusterIP") == "None" or None,
+        headless=dig(workload.service.data, "spec", "clusterIP") == "None" or None,
     )
 
 
-def _scaling(subject: Subject) -> tuple[dict[str, str] | None, Plan]:
-    """A Canary has no replicas and its Deployment must not, so an autoscaler holds the number."""
-    wanted, found = subject.settings.replicas, subject.autoscaler
-    name = found.id.name if found else subject.name
+def _scaling(workload: Workload) -> tuple[dict[str, str] | None, RolloutPlan]:
+    """Keep the pod count in an autoscaler, since neither Canary nor Deployment may hold it."""
+    wanted, found = workload.settings.replicas, workload.autoscaler
+    name = found.id.name if found else workload.name
     reference = {"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "name": name}
     if found:
         limits = nested(found.data, "spec")
         if not wanted:
-            return reference, Plan()
+            return reference, RolloutPlan()
         if limits.get("minReplicas", 1) != limits.get("maxReplicas"):
             raise refusal(found, "sets the number of pods.", "Leave replicas out of the rollout.")
-    if not (count := wanted or dig(subject.workload.data, "spec", "replicas")):
-        return None, Plan()
+    if not (count := wanted or dig(workload.manifest.data, "spec", "replicas")):
+        return None, RolloutPlan()
     if not found:
-        subject.need_free(reference["kind"], name)
-    target = {"apiVersion": "apps/v1", "kind": "Deployment", "name": subject.workload.id.name}
-    spec = {"scaleTargetRef": target, "minReplicas": count, "maxReplicas": count}
-    return reference, subject.ensure(subject.new("autoscaling/v2", reference["kind"], name, spec))
+        workload.need_free(reference["kind"], name)
+    spec = {"scaleTargetRef": workload.deployment_ref, "minReplicas": count, "maxReplicas": count}
+    return reference, workload.ensure(workload.new("autoscaling/v2", reference["kind"], name, spec))
 
 
 def _schedule(settings: RolloutSettings) -> dict[str, Any]:
-    """Flagger has one interval for all steps, so the duration is met to the nearest second each."""
+    """Flagger's steps. They share one interval, which is rounded to whole seconds."""
     seconds = schedule.total(settings)
     pace: dict[str, Any] = dict.fromkeys(("stepWeight", "maxWeight", "stepWeights", "iterations"))
     if settings.strategy == "blue-green":
@@ -101,10 +101,10 @@ def _schedule(settings: RolloutSettings) -> dict[str, Any]:
     return {"interval": durations.spell(round(seconds / count)), **pace}
 
 
-def _analysis(subject: Subject, current: dict[str, Any]) -> tuple[dict[str, Any], Plan]:
-    settings = subject.settings
+def _analysis(workload: Workload, current: dict[str, Any]) -> tuple[dict[str, Any], RolloutPlan]:
+    settings = workload.settings
     analysis: dict[str, Any] = {} if current else {"threshold": 1}
-    templates = Plan()
+    templates = RolloutPlan()
     if settings.analysis:
         limits = {metric.failure_limit for metric in settings.analysis}
         names = [metric.name for metric in settings.analysis]
@@ -116,10 +116,10 @@ def _analysis(subject: Subject, current: dict[str, Any]) -> tuple[dict[str, Any]
         analysis["threshold"] = limits.pop() + 1
         entries = [each for each in mappings(current, "metrics") if each.get("name") not in names]
         for metric in settings.analysis:
-            name = f"{subject.name}-{metric.name}"
+            name = f"{workload.name}-{metric.name}"
             entry, spec = metrics.for_flagger(metric, name)
             entries.append(entry)
-            templates += subject.ensure(subject.new(API, "MetricTemplate", name, spec))
+            templates += workload.ensure(workload.new(API, "MetricTemplate", name, spec))
         analysis["metrics"] = entries
     if settings.alerts:
         analysis["alerts"] = [

@@ -6,10 +6,10 @@ from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
+from ringkit.model.objects import present
 from ringkit.model.rollout import Metric
-from ringkit.rollouts.objects import present
+from ringkit.model.workload import unused
 from ringkit.rollouts.schedule import for_engine, whole_seconds
-from ringkit.rollouts.subject import unused
 
 
 def _check(metric: Metric) -> int:

@@ -6,12 +6,12 @@ from dataclasses import replace
 import msgspec
 
 from ringkit.base.errors import RingkitError, suggest
+from ringkit.model.edits import edited
 from ringkit.model.objects import Manifest, dig
 from ringkit.model.rollout import Engine, RolloutSettings, Strategy
+from ringkit.model.workload import RolloutPlan, Workload, refusal, unused
 from ringkit.rollouts import argo, flagger, rules
-from ringkit.rollouts.edits import edited
 from ringkit.rollouts.objects import of_kind
-from ringkit.rollouts.subject import Plan, Subject, refusal, unused
 
 ENGINES = {"argo": "Argo Rollouts", "flagger": "Flagger"}
 _ROUTING = ("traffic", "routes", "virtualServices", "gateways", "hosts")
@@ -26,14 +26,14 @@ _MEANINGLESS = {
 }
 
 
-def subject_of(
+def find_workload(
     settings: RolloutSettings,
     service: Manifest,
     name: str,
     objects: Sequence[Manifest],
     mappings: tuple[str, ...] = (),
-) -> Subject:
-    """Find the Deployment or Rollout of this name, and settle the engine and the strategy.
+) -> Workload:
+    """Find the Deployment or Rollout of this name, and decide the engine and the strategy.
 
     `mappings` are the routes to shift unless the settings say otherwise.
     """
@@ -49,14 +49,16 @@ def subject_of(
             suggest(name, {each.id.name for each in workloads} - {name, ""})
             or "Check a8r.io/rollouts.deployment and a8r.io/rollouts.scm.path.",
         )
-    workload = near[0]
-    objects = [each for each in objects if each.id.namespace in (workload.id.namespace, "default")]
-    existing = _driver(workload, objects)
-    if existing and (pods := dig(existing.data, "spec", "workloadRef", "name")):
-        referred = [each for each in of_kind(objects, "Deployment") if each.id.name == pods]
+    pods = near[0]
+    objects = [each for each in objects if each.id.namespace in (pods.id.namespace, "default")]
+    existing = _driver(pods, objects)
+    if existing and (target := dig(existing.data, "spec", "workloadRef", "name")):
+        referred = [each for each in of_kind(objects, "Deployment") if each.id.name == target]
         if not referred:
-            raise refusal(existing, f"refers to {pods}, which is not beside it.", "Add that here.")
-        workload = referred[0]
+            raise refusal(
+                existing, f"refers to {target}, which is not beside it.", "Add that here."
+            )
+        pods = referred[0]
     strategy = dig(existing and existing.data, "spec", "strategy")
     stable = dig(strategy, "canary", "stableService") or dig(strategy, "blueGreen", "activeService")
     services = {each.id.name: each for each in of_kind(objects, "Service")}
@@ -65,7 +67,7 @@ def subject_of(
     stepwise = settings.strategy == "canary" and not settings.virtual_services
     if mappings and stepwise and not settings.routes and settings.traffic in (None, "emissary"):
         settings = msgspec.structs.replace(settings, traffic="emissary", routes=mappings)
-    return Subject(settings, service, workload, objects, existing)
+    return Workload(settings, service, pods, objects, existing)
 
 
 def _driver(workload: Manifest, objects: Sequence[Manifest]) -> Manifest | None:
@@ -105,18 +107,18 @@ def _settled(settings: RolloutSettings, existing: Manifest | None) -> RolloutSet
     return msgspec.structs.replace(settings, engine=engine, strategy=strategy)
 
 
-def plan(subject: Subject) -> Plan:
-    """Refuses, with the controller's reason, whatever the controller would refuse."""
-    if not subject.existing:
-        subject.need_free(
-            "Rollout" if subject.settings.engine == "argo" else "Canary", subject.name
+def plan(workload: Workload) -> RolloutPlan:
+    """The objects to add and the edits to make. Raises if the engine would refuse the result."""
+    if not workload.existing:
+        workload.need_free(
+            "Rollout" if workload.settings.engine == "argo" else "Canary", workload.name
         )
-    whole = argo.plan(subject) if subject.settings.engine == "argo" else flagger.plan(subject)
-    after = [edited(each, whole.edits) for each in subject.objects]
-    after += [] if subject.service in subject.objects else [subject.service]
+    whole = argo.plan(workload) if workload.settings.engine == "argo" else flagger.plan(workload)
+    after = [edited(each, whole.edits) for each in workload.objects]
+    after += [] if workload.service in workload.objects else [workload.service]
     after += [Manifest(each, "") for each in whole.made]
-    # What is wrong with other rollouts beside this one is not this one's business.
-    ours = {subject.name, f"{subject.name}-analysis"}
+    # Errors in other workloads' rollouts must not block this one.
+    ours = {workload.name, f"{workload.name}-analysis"}
     driving = ("Rollout", "Canary", "AnalysisTemplate", "ClusterAnalysisTemplate")
     judged = [
         _placed(each) for each in after if each.id.kind not in driving or each.id.name in ours
@@ -127,7 +129,7 @@ def plan(subject: Subject) -> Plan:
 
 
 def _placed(manifest: Manifest) -> Manifest:
-    """All that a subject holds ends up in one namespace, whether or not its file says so."""
+    """The object without its namespace, since all of a workload's objects share one."""
     metadata = dig(manifest.data, "metadata")
     if not isinstance(metadata, dict):
         return manifest

@@ -2,12 +2,14 @@
 
 from collections.abc import Collection, Iterable, Sequence
 
+import msgspec
+
 from ringkit.base.errors import RingkitError
 from ringkit.model.objects import ObjectId
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
 from ringkit.routing.features import Feature, needs
-from ringkit.routing.routers import ROUTERS
-from ringkit.routing.routers.base import SERVICE, Inexpressible, Object, Router, make, present
+from ringkit.routing.routers import ROUTERS, starter_settings
+from ringkit.routing.routers.base import SERVICE, Inexpressible, Object, Router, make, non_empty
 from ringkit.routing.table import overlap, tables
 
 _ROLLOUT = "a rollout that shifts traffic"
@@ -45,7 +47,7 @@ def route_files(
 
 def service_of(ring: Ring) -> Object:
     ports = [
-        present(name=port.name, port=port.port, protocol=port.protocol, targetPort=port.target)
+        non_empty(name=port.name, port=port.port, protocol=port.protocol, targetPort=port.target)
         for port in ring.ports
     ]
     spec = {"selector": ring.labels, "ports": ports}
@@ -81,9 +83,9 @@ def _render(
     if Feature.NESTED_PATHS in router.lacks and any(_nested(table, n) for n in neighbours):
         raise Inexpressible(table.default or table.rings[0], Feature.NESTED_PATHS.value)
     for ring in (ring for ring in table.rings if ring.rolls_out):
-        if router.rollouts == "none":
+        if router.no_ring_rollouts:
             raise Inexpressible(ring, _ROLLOUT)
-        if router.rollouts == "unshared" and _shares_requests(ring, table):
+        if not router.shared_rollouts and _shares_requests(ring, table):
             raise Inexpressible(ring, _SHARED_ROLLOUT)
     return router.render(table, settings)
 
@@ -101,7 +103,8 @@ def _nested(one: RouteTable, other: RouteTable) -> bool:
 
 def _can(router: Router, table: RouteTable, neighbours: Sequence[RouteTable]) -> bool:
     try:
-        _render(router, table, neighbours, RouterSettings(router.name, **router.starter))
+        settings = msgspec.convert(starter_settings(router.name), RouterSettings)
+        _render(router, table, neighbours, settings)
     except Inexpressible:
         return False
     return True

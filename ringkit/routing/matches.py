@@ -30,7 +30,7 @@ def parse_match(text: str) -> Match:
 
 
 def checked(match: Match) -> Match:
-    """The match itself, if a request could meet it."""
+    """Return the match, or raise an error if no request could meet it."""
     source, name, value = match.source, match.name, match.value
     if not _NAME.fullmatch(name):
         raise RingkitError(

@@ -28,7 +28,7 @@ _RESERVED = [char for char in " " + string.punctuation if char not in _UNRESERVE
 
 
 class InnerAnchor(Exception):
-    """A ^ or $ stands where it cannot be turned into the edge of a cookie."""
+    """A ^ or $ is in a place where it cannot be rewritten as the edge of a cookie."""
 
 
 def literal(text: str) -> str:
@@ -63,7 +63,7 @@ def encoded(regex: str) -> str:
 
     def either(token: str) -> str:
         if char := _character(token):
-            # As they stand, + and % mean something else, and the rest cannot be in a URL.
+            # Unencoded, + and % mean something else, and the rest cannot be in a URL.
             named, options = char, [token] if char.isascii() and char not in "+% " else []
         elif token == r"\s" or (token[0] == "[" and token[1] != "^"):
             named, options = "".join(c for c in _RESERVED if finds(token, c)), [token]
@@ -82,7 +82,7 @@ def _any_case(code: str) -> str:
 
 
 def without(regex: str, unsafe: Callable[[str], bool]) -> str:
-    """Spell unsafe ASCII characters in hex, wherever they stand for themselves."""
+    """Spell unsafe ASCII characters in hex, wherever they are literals."""
 
     def respell(token: str) -> str:
         char = _character(token)

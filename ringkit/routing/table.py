@@ -1,4 +1,4 @@
-"""Turns Rings into one route table a service, and says where they contradict each other."""
+"""Turns Rings into one route table for each service, and says where they contradict each other."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -19,7 +19,7 @@ class _Address(NamedTuple):
 
 
 def tables(rings: Iterable[Ring], settings: RouterSettings) -> list[RouteTable]:
-    """Where rings contradict each other, the default ring decides, then the first by name."""
+    """Each service's table. In a conflict the default ring wins, then the first by name."""
     services = defaultdict(list)
     for ring in sorted(rings, key=lambda ring: (ring.table_key, ring.ring, ring.name)):
         if ring.deploy:

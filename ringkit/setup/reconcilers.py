@@ -7,7 +7,8 @@ from typing import Any, Literal
 
 from ringkit import yamlio
 from ringkit.git import urls
-from ringkit.rollouts import protection
+from ringkit.model.workload import MARK, MARKED
+from ringkit.rollouts import contested
 
 _UNREACHABLE = "https://git.example.invalid/manifests.git"
 
@@ -19,7 +20,7 @@ def sync_files(
     branch: str,
     environments: Sequence[str],
 ) -> dict[str, str]:
-    """One file an environment, since each is usually a cluster of its own."""
+    """One file for each environment, since each is usually a cluster of its own."""
     url = _address(manifests_url)
     build = _flux if reconciler == "flux" else _argocd
     files = {}
@@ -53,7 +54,7 @@ def _flux(name: str, url: str, branch: str, folder: str) -> tuple[list[str], lis
     source: dict[str, Any] = {"interval": "1m", "url": url, "ref": {"branch": branch}}
     notes = [
         "What a rollout engine changes is safe: ringkit annotates those objects with",
-        f"{protection.MARK}: {protection.MARKED}, and gives their Deployments no replicas.",
+        f"{MARK}: {MARKED}, and gives their Deployments no replicas.",
     ]
     if url.startswith("ssh:"):
         source["secretRef"] = {"name": name}
@@ -111,7 +112,7 @@ def _argocd(name: str, url: str, branch: str, folder: str) -> tuple[list[str], l
                     "SkipDryRunOnMissingResource=true",
                 ],
             },
-            "ignoreDifferences": protection.argocd_rules_for_marked(),
+            "ignoreDifferences": contested.argocd_rules_for_marked(),
         },
     }
     notes = [

@@ -13,16 +13,16 @@ from typing import Any
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.base.files import write_whole
+from ringkit.model.edits import Edit, edited
 from ringkit.model.objects import Manifest, dig, nested
 from ringkit.model.rollout import RolloutRequest
+from ringkit.model.workload import RolloutPlan, Workload, refusal
 from ringkit.render.builders.chart_files import Charts
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.rollouts import planning
-from ringkit.rollouts.edits import Edit, edited
-from ringkit.rollouts.subject import Plan, Subject, refusal
 from ringkit.runtime import Runtime
 from ringkit.workload_rollout import images
-from ringkit.workload_rollout.chart_values import Chart, release_replicas, set_tag
+from ringkit.workload_rollout.chart_values import RolloutChart, release_replicas, set_tag
 from ringkit.workload_rollout.files import Rolled, apply_edit, inside
 
 _TEMPLATE = """\
@@ -44,41 +44,43 @@ def apply(rt: Runtime, root: Path, folder: Path, request: RolloutRequest) -> Rol
         inside(root, folder / name), (folder / name).relative_to(root).as_posix()
     )
     own = tuple(inside(root, folder / each) for each in request.values)
-    chart = Chart(rt, Charts(rt, Sources(rt)), root, folder, own, values, service.id.namespace)
+    chart = RolloutChart(
+        rt, Charts(rt, Sources(rt)), root, folder, own, values, service.id.namespace
+    )
     chart, objects = _released(chart, request)
 
-    def subject_in(rendered: list[Manifest]) -> Subject:
-        found = planning.subject_of(
+    def workload_in(rendered: list[Manifest]) -> Workload:
+        found = planning.find_workload(
             request.settings, service, request.workload, rendered, request.mappings
         )
         return replace(found, add_mapping=True)
 
-    before = subject_in(objects)
-    image = images.chosen(before.workload, request.image)
+    before = workload_in(objects)
+    image = images.chosen(before.manifest, request.image)
     plan = planning.plan(before)
-    set_tag(chart, before.workload, objects, image, request.tag)
+    set_tag(chart, before.manifest, objects, image, request.tag)
     if any(edit.path == ("spec", "replicas") and not edit.needed for edit in plan.edits):
-        release_replicas(chart, before.workload, objects)
+        release_replicas(chart, before.manifest, objects)
     _store(chart, before, plan)
     values.save()
 
-    # The proof: the chart now renders so that nothing is left to do.
-    after = subject_in(chart.render())
+    # Verify the edit: planning again on the new rendering must leave nothing to do.
+    after = workload_in(chart.render())
     left = planning.plan(after) if after.existing else plan
-    if images.retagging(after.workload, image, request.tag) or left.made or not after.existing:
+    if images.retagging(after.manifest, image, request.tag) or left.made or not after.existing:
         raise RingkitError(
             f"The chart does not render what {name} says.",
             "Look for its templates in .helmignore, and for values that the chart overrides.",
             file=values.name,
         )
     _refuse_what_is_left(after, [edit for edit in left.edits if edit.needed])
-    scaled = [after.workload.id] if after.release_replicas().edits else []
+    scaled = [after.manifest.id] if after.release_replicas().edits else []
     contested = (*plan.contested, *scaled)
     return Rolled(before, plan, after.existing, image, contested, name, chart.release)
 
 
-def _released(chart: Chart, request: RolloutRequest) -> tuple[Chart, list[Manifest]]:
-    """Names often hold the release's. Take the first likely release that gives the workload."""
+def _released(chart: RolloutChart, request: RolloutRequest) -> tuple[RolloutChart, list[Manifest]]:
+    """Find a release name with which the chart renders the workload, and render with it."""
     first = None
     for release in dict.fromkeys([request.release] if request.release else _likely(chart, request)):
         trial = replace(chart, release=release)
@@ -96,7 +98,7 @@ def _released(chart: Chart, request: RolloutRequest) -> tuple[Chart, list[Manife
     )
 
 
-def _likely(chart: Chart, request: RolloutRequest) -> Iterator[str]:
+def _likely(chart: RolloutChart, request: RolloutRequest) -> Iterator[str]:
     name = str(dig(chart.listing.data, "name"))
     for each in (request.workload.removesuffix(f"-{name}"), request.workload, name):
         yield each[:53].rstrip("-.")
@@ -109,7 +111,7 @@ def _key(kind: str) -> str:
     return f"{word[:-1]}ies" if word.endswith("y") else f"{word}s"
 
 
-def _store(chart: Chart, subject: Subject, plan: Plan) -> None:
+def _store(chart: RolloutChart, workload: Workload, plan: RolloutPlan) -> None:
     values = chart.values
     for made in plan.made:
         key = _key(made["kind"])
@@ -124,33 +126,33 @@ def _store(chart: Chart, subject: Subject, plan: Plan) -> None:
             apply_edit(values, edit, under)
         else:
             theirs.append(edit)
-    driver = subject.existing and subject.existing.id
-    _refuse_what_is_left(subject, [e for e in theirs if e.needed and e.target != driver])
-    if subject.existing and any(edit.target == subject.existing.id for edit in theirs):
-        spec = nested(edited(subject.existing, theirs).data, "spec")
-        changed = {edit.path[1] for edit in theirs if edit.target == subject.existing.id}
-        stored = nested(values.document.data, "a8r", "specs", subject.name)
+    driver = workload.existing and workload.existing.id
+    _refuse_what_is_left(workload, [e for e in theirs if e.needed and e.target != driver])
+    if workload.existing and any(edit.target == workload.existing.id for edit in theirs):
+        spec = nested(edited(workload.existing, theirs).data, "spec")
+        changed = {edit.path[1] for edit in theirs if edit.target == workload.existing.id}
+        stored = nested(values.document.data, "a8r", "specs", workload.name)
         wanted = {key: value for key, value in spec.items() if key in changed or key in stored}
-        values.set(["a8r", "specs", subject.name], wanted)
+        values.set(["a8r", "specs", workload.name], wanted)
 
 
 def _portable(made: dict[str, Any], namespace: str) -> dict[str, Any]:
-    """Where nobody named the namespace, it stays whichever the release gets."""
+    """Drop a namespace that is only the default, so that the object follows the release."""
     if namespace == "default" == made["metadata"].get("namespace"):
         metadata = {key: value for key, value in made["metadata"].items() if key != "namespace"}
         return made | {"metadata": metadata}
     return made
 
 
-def _refuse_what_is_left(subject: Subject, edits: list[Edit]) -> None:
+def _refuse_what_is_left(workload: Workload, edits: list[Edit]) -> None:
     if not edits:
         return
-    target = next(each for each in subject.objects if each.id == edits[0].target)
-    if target is subject.existing and edits[0].path[0] == "spec":
+    target = next(each for each in workload.objects if each.id == edits[0].target)
+    if target is workload.existing and edits[0].path[0] == "spec":
         raise refusal(
             target,
             "is the chart's own, and does not read the rollout's values.",
-            f"Put {_READING % subject.name} under its spec, in place of replicas and strategy.",
+            f"Put {_READING % workload.name} under its spec, in place of replicas and strategy.",
         )
     wanted = [
         f"remove {edit.place}"

@@ -38,7 +38,7 @@ class _Confined:
 
 
 @dataclass(frozen=True)
-class Chart:
+class RolloutChart:
     rt: Runtime
     charts: Charts
     root: Path
@@ -65,7 +65,7 @@ class Chart:
         return self.charts.gathered(Node(entry, folder, Config()), folder).path
 
     def render(self, trial: Mapping[Keys, Any] | None = None) -> list[Manifest]:
-        """With the values file as it now stands, and `trial` on top."""
+        """Render with the edited values file, and `trial` on top."""
         nested: dict[str, Any] = {}
         for keys, value in (trial or {}).items():
             parent = nested
@@ -74,7 +74,7 @@ class Chart:
             parent[keys[-1]] = value
         layers = [self._bytes(path) for path in self.own_values]
         layers += [self.values.content(), yamlio.dump(nested).encode()]
-        # Copies, since Helm splits an option at each comma and takes some paths for URLs.
+        # Use copies, since Helm splits an option at each comma and takes some paths for URLs.
         scratch = self.rt.folder("values")
         for position, content in enumerate(layers):
             (scratch / f"{position}.yaml").write_bytes(content)
@@ -93,7 +93,7 @@ class Chart:
         ]
 
     def scalars(self) -> dict[Keys, Any]:
-        """Every value that is no mapping, as the last file to set it has it."""
+        """Every value that is not a mapping. The last file that sets one wins."""
         paths = [path for path in (self.folder / "values.yaml", *self.own_values) if path.is_file()]
         layers = [yamlio.load(path, self._relative(path)).data for path in paths]
         found = dict(pair for data in [*layers, self.values.document.data] for pair in _flat(data))
@@ -118,14 +118,14 @@ def _flat(data: Any, at: Keys = ()) -> Iterator[tuple[Keys, Any]]:
         yield at, data
 
 
-def _tried(chart: Chart, trial: Mapping[Keys, Any]) -> list[Manifest]:
+def _tried(chart: RolloutChart, trial: Mapping[Keys, Any]) -> list[Manifest]:
     try:
         return chart.render(trial)
     except HelmFailed:
         return []  # the chart or its schema does not take that value
 
 
-def _tag_trials(chart: Chart, image: str, tag: str) -> list[dict[Keys, Any]]:
+def _tag_trials(chart: RolloutChart, image: str, tag: str) -> list[dict[Keys, Any]]:
     scalars = {("image", "tag"): None} | chart.scalars()
     trials = []
     for keys, value in scalars.items():
@@ -140,7 +140,7 @@ def _tag_trials(chart: Chart, image: str, tag: str) -> list[dict[Keys, Any]]:
 
 
 def set_tag(
-    chart: Chart, workload: Manifest, objects: list[Manifest], image: str, tag: str
+    chart: RolloutChart, workload: Manifest, objects: list[Manifest], image: str, tag: str
 ) -> None:
     """Keep each value that gives a container the tag and changes no container of another image."""
 
@@ -167,7 +167,7 @@ def set_tag(
         )
 
 
-def release_replicas(chart: Chart, workload: Manifest, objects: list[Manifest]) -> None:
+def release_replicas(chart: RolloutChart, workload: Manifest, objects: list[Manifest]) -> None:
     """Empty the value behind the Deployment's replicas, if one does that and nothing else."""
 
     def counts(rendered: list[Manifest]) -> dict[Any, Any]:

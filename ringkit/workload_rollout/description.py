@@ -4,31 +4,22 @@ from typing import Any
 
 from ringkit import yamlio
 from ringkit.base.markdown import block, code, table
-from ringkit.model.objects import dig, mappings
-from ringkit.rollouts import protection
-from ringkit.rollouts.objects import items
+from ringkit.model.objects import dig, items, mappings
+from ringkit.rollouts.contested import argocd_spec, flux_spec
 from ringkit.rollouts.planning import ENGINES
 from ringkit.workload_rollout import images
 from ringkit.workload_rollout.files import Rolled
 
 _MOST_ROWS = 12  # Azure Repos takes only 4,000 characters
-# What the controller must be told before it can shift this kind of traffic.
-_CONTROLLER = {
-    "ambassador": "With Emissary 4, start Argo Rollouts with "
-    "`--ambassador-api-version=getambassador.io/v3alpha1`.",
-    "traefik": "Before version 1.10, start Argo Rollouts with `--traefik-api-group=traefik.io` "
-    "and `--traefik-api-version=traefik.io/v1alpha1`.",
-    "plugins": "Argo Rollouts needs its traffic plugin installed.",
-}
 
 
 def body(rolled: Rolled, tag: str) -> str:
-    subject = rolled.before
-    engine = ENGINES[subject.settings.engine or "argo"]
-    run = (each for _, each in images.containers(subject.workload))
+    workload = rolled.before
+    engine = ENGINES[workload.settings.engine or "argo"]
+    run = (each for _, each in images.containers(workload.manifest))
     old = next(each for each in run if images.same_repository(each, rolled.image))
     parts = [
-        f"{engine} takes {code(str(subject.workload.id))} from {code(old)} "
+        f"{engine} takes {code(str(workload.manifest.id))} from {code(old)} "
         f"to {code(images.with_tag(old, tag))}.",
         _schedule(rolled.driver.data["spec"]),
         "\n".join(f"- {note}" for note in _notes(rolled, engine)),
@@ -59,35 +50,25 @@ def _schedule(spec: dict[str, Any]) -> str:
 
 
 def _notes(rolled: Rolled, engine: str) -> list[str]:
-    subject, spec = rolled.before, rolled.driver.data["spec"]
+    workload = rolled.before
     notes = []
-    if replicas := subject.settings.replicas:
+    if replicas := workload.settings.replicas:
         notes.append(f"It ends with {replicas} pod(s).")
-    if not subject.existing:
+    if not workload.existing:
         notes.append(
             f"**This first change hands the pods to {engine}, which takes no steps yet:** it has "
             "no earlier version of its own to step from. To have steps for this image, first roll "
             "out the tag that runs now."
         )
-        if subject.release_replicas().edits and subject.workload.id not in rolled.contested:
+        if workload.release_replicas().edits and workload.manifest.id not in rolled.contested:
             notes.append(
                 "The Deployment no longer gives `replicas`, since the engine scales it to zero. "
                 "It may run one pod until the engine's own are ready."
             )
-        routing = dig(spec, "strategy", "canary", "trafficRouting") or {}
-        notes += [note for key, note in _CONTROLLER.items() if key in routing]
-        if spec.get("provider") == "traefik":
-            notes.append(
-                "**The routes lead nowhere until Flagger has started its copy of the pods** and "
-                "made the TraefikService."
-            )
-    for made in rolled.plan.made:
-        if made["kind"] == "Mapping":
-            prefix, host = code(made["spec"]["prefix"]), code(made["spec"]["hostname"])
-            notes.append(f"**A new Mapping serves {prefix} on the host {host}.**")
+    notes += rolled.plan.notes
     notes += [
         f"{code(name)} is not among these manifests, so it was not checked."
-        for name in rolled.plan.elsewhere
+        for name in rolled.plan.unchecked
     ]
     notes.append("If the engine backs out, git still names the new image: revert this change.")
     return notes
@@ -95,7 +76,7 @@ def _notes(rolled: Rolled, engine: str) -> list[str]:
 
 def _reconciler(rolled: Rolled) -> list[str]:
     contested = list(dict.fromkeys(rolled.contested))
-    application = protection.argocd_spec(contested)
+    application = argocd_spec(contested)
     parts = ["### What to set in Argo CD"]
     if rolled.values_file:
         application = {"source": {"helm": {"valueFiles": [rolled.values_file]}}} | application
@@ -112,5 +93,5 @@ def _reconciler(rolled: Rolled) -> list[str]:
     parts.append(block(yamlio.dump({"spec": application}), "yaml"))
     if not rolled.values_file:
         parts.append("With Flux 2.9 or later, add this to the Kustomization instead:")
-        parts.append(block(yamlio.dump({"spec": protection.flux_spec(contested)}), "yaml"))
+        parts.append(block(yamlio.dump({"spec": flux_spec(contested)}), "yaml"))
     return parts

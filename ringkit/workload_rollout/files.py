@@ -1,23 +1,22 @@
-"""What both kinds of repository need: safe paths, edits to files, and the outcome."""
+"""Safe paths, file edits and the result type, shared by chart and manifest rollouts."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.model.objects import Manifest, ObjectId
-from ringkit.rollouts.edits import Edit
-from ringkit.rollouts.reading import KeyPath
-from ringkit.rollouts.subject import Plan, Subject
+from ringkit.model.edits import Edit
+from ringkit.model.objects import KeyPath, Manifest, ObjectId
+from ringkit.model.workload import RolloutPlan, Workload
 
 
 @dataclass(frozen=True)
 class Rolled:
-    """What was done to the checkout, for the pull request to tell."""
+    """What a rollout changed in the checkout. The pull request's text is made from this."""
 
-    before: Subject
-    plan: Plan
-    driver: Manifest  # the Rollout or Canary, as it now is
+    before: Workload
+    plan: RolloutPlan
+    driver: Manifest  # the Rollout or Canary, after the edits
     image: str
     contested: tuple[ObjectId, ...]
     values_file: str = ""  # for a chart

@@ -1,10 +1,9 @@
 """Which containers run an image, and the edits that give them a new tag."""
 
+from ringkit.model.edits import Edit
 from ringkit.model.images import ImageRef
-from ringkit.model.objects import Manifest, dig
-from ringkit.rollouts.edits import Edit
-from ringkit.rollouts.reading import KeyPath, walk
-from ringkit.rollouts.subject import refusal
+from ringkit.model.objects import KeyPath, Manifest, dig, walk
+from ringkit.model.workload import refusal
 
 
 def same_repository(one: str, other: str) -> bool:

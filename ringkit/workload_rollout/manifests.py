@@ -9,11 +9,11 @@ from typing import Any
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError
 from ringkit.base.files import write_whole
-from ringkit.model.objects import Manifest, dig, mappings
+from ringkit.model.edits import edited
+from ringkit.model.objects import Manifest, dig, items, mappings
 from ringkit.model.rollout import RolloutRequest
+from ringkit.model.workload import refusal
 from ringkit.rollouts import planning
-from ringkit.rollouts.edits import edited
-from ringkit.rollouts.objects import items
 from ringkit.workload_rollout import images
 from ringkit.workload_rollout.files import Rolled, apply_edit, inside
 
@@ -29,13 +29,13 @@ def apply(root: Path, folder: Path, request: RolloutRequest) -> Rolled:
     found = list(_objects(root, folder, request))
     objects = [manifest for manifest, _ in found]
     service = Manifest(request.service, "")
-    subject = planning.subject_of(
+    workload = planning.find_workload(
         request.settings, service, request.workload, objects, request.mappings
     )
-    _only_once(subject.workload, objects)
-    image = images.chosen(subject.workload, request.image)
-    plan = planning.plan(subject)
-    edits = images.retagging(subject.workload, image, request.tag) + plan.edits
+    _only_once(workload.manifest, objects)
+    image = images.chosen(workload.manifest, request.image)
+    plan = planning.plan(workload)
+    edits = images.retagging(workload.manifest, image, request.tag) + plan.edits
     for manifest, position in found:
         if own := [edit for edit in edits if edit.target == manifest.id]:
             _only_once(manifest, objects)
@@ -43,14 +43,14 @@ def apply(root: Path, folder: Path, request: RolloutRequest) -> Rolled:
             for edit in own:
                 apply_edit(editor, edit)
             editor.save()
-    home = root / subject.workload.file
+    home = root / workload.manifest.file
     added = [_add(home.parent, each) for each in plan.made]
     kustomization = _kustomize(root, home, added, image, request.tag)
     counted = [each.get("name") for each in mappings(kustomization, "replicas")]
-    scaled = subject.workload.id.kind == "Deployment" and subject.workload.id.name in counted
-    contested = (*plan.contested, *([subject.workload.id] if scaled else []))
-    driver = edited(subject.existing, edits) if subject.existing else Manifest(plan.made[0], "")
-    return Rolled(subject, plan, driver, image, contested)
+    scaled = workload.manifest.id.kind == "Deployment" and workload.manifest.id.name in counted
+    contested = (*plan.contested, *([workload.manifest.id] if scaled else []))
+    driver = edited(workload.existing, edits) if workload.existing else Manifest(plan.made[0], "")
+    return Rolled(workload, plan, driver, image, contested)
 
 
 def _objects(root: Path, folder: Path, request: RolloutRequest) -> Iterator[tuple[Manifest, int]]:
@@ -61,7 +61,7 @@ def _objects(root: Path, folder: Path, request: RolloutRequest) -> Iterator[tupl
         try:
             documents = yamlio.parse_all(yamlio.read_text(path, name), name)
         except RingkitError:
-            # A repository may hold templates and the like. One that may matter is not passed over.
+            # Skip files that are not YAML, such as templates, unless they name the workload.
             content = path.read_bytes().replace(b"\0", b"")
             if any(word.encode() in content for word in names):
                 raise
@@ -92,12 +92,8 @@ def _files(root: Path, folder: Path) -> Iterator[Path]:
 def _only_once(manifest: Manifest, objects: list[Manifest]) -> None:
     for other in objects:
         if other.id == manifest.id and other is not manifest:
-            raise RingkitError(
-                f"{manifest.id} is here and also in {other.file}:{other.line}.",
-                "Point a8r.io/rollouts.scm.path, or --path, at a folder that holds it once.",
-                file=manifest.file,
-                line=manifest.line,
-            )
+            remedy = "Point a8r.io/rollouts.scm.path, or --path, at a folder that holds it once."
+            raise refusal(manifest, f"is here and also in {other.file}:{other.line}.", remedy)
 
 
 def _add(folder: Path, made: dict[str, Any]) -> Path:
@@ -118,7 +114,7 @@ def _kustomization(root: Path, folder: Path) -> yamlio.Editor | None:
 def _kustomize(root: Path, home: Path, added: list[Path], image: str, tag: str) -> Any:
     """List the new files in the kustomization that lists the workload's, and give its data.
 
-    A tag that is set there would outrank the new one, so it changes too.
+    A tag that the kustomization sets would override the new one, so it is changed too.
     """
     for folder in (each for each in home.parents if each.is_relative_to(root)):
         if not (editor := _kustomization(root, folder)):
@@ -140,8 +136,8 @@ def _kustomize(root: Path, home: Path, added: list[Path], image: str, tag: str) 
             editor.insert(["resources"], position, path.relative_to(folder).as_posix())
         for position, entry in enumerate(items(data, "images")):
             pinned = dig(entry, "newTag") is not None or dig(entry, "digest")
-            stands = editor.document.raw("images", position, "newTag") == tag
-            if pinned and not stands and images.same_repository(str(dig(entry, "name")), image):
+            current = editor.document.raw("images", position, "newTag") == tag
+            if pinned and not current and images.same_repository(str(dig(entry, "name")), image):
                 editor.set(["images", position, "newTag"], tag)
                 editor.remove(["images", position, "digest"])
         editor.save()

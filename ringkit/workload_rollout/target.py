@@ -14,14 +14,13 @@ from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.clients import registry
 from ringkit.hld.decode import decode
 from ringkit.model import names
-from ringkit.model.objects import Manifest, dig, nested
+from ringkit.model.objects import KeyPath, Manifest, dig, nested, present, walk
 from ringkit.model.results import Proposal
 from ringkit.model.rollout import RolloutRequest, RolloutSettings
 from ringkit.model.routing import DNS_NAME
 from ringkit.proposals.propose import propose
 from ringkit.rollouts import schedule
-from ringkit.rollouts.objects import is_a, present
-from ringkit.rollouts.reading import KeyPath, walk
+from ringkit.rollouts.objects import is_a
 from ringkit.runtime import Runtime
 from ringkit.workload_rollout.change import Rollout
 from ringkit.workspace.workspace import Site
@@ -156,7 +155,7 @@ def _service(file: Path, wanted: str | None) -> tuple[yamlio.Document, KeyPath, 
 
 
 def _essentials(service: dict[str, Any]) -> dict[str, Any]:
-    """The commit records the Service, so what the cluster or the annotations add is left out."""
+    """The Service's name, namespace, selector and ports, which is all that the commit records."""
     metadata = {key: dig(service, "metadata", key) for key in ("name", "namespace")}
     spec = {key: dig(service, "spec", key) for key in ("selector", "ports")}
     return {
@@ -173,7 +172,7 @@ def read_settings(file: Path | None, options: Mapping[str, Any]) -> RolloutSetti
         document = yamlio.load(file, str(file))
         if document.data is None:
             raise RingkitError("The file is empty.", "Leave --settings out.", file=document.name)
-        # So that one file can serve here and as a ring's values.
+        # A top-level `rollout` key is allowed, so that the file can also be a ring's values.
         nested = isinstance(document.data, dict) and list(document.data) == ["rollout"]
         settings = decode(document, RolloutSettings, *(["rollout"] if nested else []))
     settings = msgspec.structs.replace(settings, **present(**options))

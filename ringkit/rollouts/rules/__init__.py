@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from ringkit.model.objects import Finding, Manifest, ObjectId, dig
 from ringkit.rollouts.objects import is_a
-from ringkit.rollouts.rules import analysis, argo, argo_references, flagger
+from ringkit.rollouts.rules import analysis, argo, flagger, references
 
 _RULES = {
-    "Rollout": (argo.problems, argo_references.problems),
+    "Rollout": (argo.problems, references.problems),
     "AnalysisTemplate": (analysis.problems,),
     "ClusterAnalysisTemplate": (analysis.problems,),
     "Canary": (flagger.problems,),
@@ -31,5 +31,5 @@ def problems(manifests: Sequence[Manifest]) -> list[Finding]:
 
 
 def made_by_engines(manifests: Sequence[Manifest]) -> set[ObjectId]:
-    """The objects that are in no file, and that a route may lead to all the same."""
+    """The objects that Flagger makes in the cluster. A route may lead to them."""
     return {made for each in manifests if is_a(each, "Canary") for made in flagger.made_for(each)}

@@ -4,8 +4,8 @@ from typing import Any
 
 from ringkit.model import durations
 from ringkit.model.objects import Manifest, dig, mappings, nested
-from ringkit.rollouts.objects import number
-from ringkit.rollouts.rules.problem import Known, Problems
+from ringkit.rollouts.objects import Known, number
+from ringkit.routing.routers.shifting import Problems
 
 
 def problems(template: Manifest, known: Known) -> Problems:

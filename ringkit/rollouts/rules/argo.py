@@ -4,20 +4,15 @@ import re
 from typing import Any
 
 from ringkit.model import durations
-from ringkit.model.objects import Manifest, dig, mappings, nested
-from ringkit.rollouts.objects import items, number
-from ringkit.rollouts.rules.problem import Known, Problems
+from ringkit.model.objects import Manifest, dig, items, mappings, nested
+from ringkit.rollouts.objects import Known, number
+from ringkit.routing.routers.shifting import Problems
 
 _ACTIONS = (
     *("setWeight", "pause", "experiment", "analysis"),
     *("setCanaryScale", "setHeaderRoute", "setMirrorRoute", "plugin"),
 )
 _NEED_SERVICES = ("alb", "ambassador", "apisix", "appMesh", "istio", "nginx", "smi", "traefik")
-_ONE_OR_MANY = (
-    ("nginx", "stableIngress", "stableIngresses"),
-    ("alb", "ingress", "ingresses"),
-    ("istio", "virtualService", "virtualServices"),
-)
 
 
 def problems(rollout: Manifest, known: Known) -> Problems:
@@ -98,13 +93,6 @@ def _canary(canary: dict[str, Any]) -> Problems:
         yield "dynamicStableScale and scaleDownDelaySeconds exclude each other.", "Remove one."
     if "maxTrafficWeight" in routers and not routers & {"nginx", "plugins"}:
         yield "maxTrafficWeight works only with nginx and plugins.", "Remove it."
-    for router, one, many in _ONE_OR_MANY:
-        if router in routers and bool(dig(routing, router, one)) == bool(
-            dig(routing, router, many)
-        ):
-            yield f"{router} needs exactly one of {one} and {many}.", "Keep one."
-    if "ambassador" in routers and not dig(routing, "ambassador", "mappings"):
-        yield "ambassador names no mappings.", "List the Mappings that lead to the Service."
     yield from _ping_pong(canary)
     yield from _anti_affinity(canary)
     for position, step in enumerate(items(canary, "steps"), 1):

@@ -2,19 +2,20 @@
 
 from typing import Any
 
-from ringkit.model.objects import Manifest, ObjectId, dig, mappings, nested
+from ringkit.model.objects import Manifest, ObjectId, dig, items, mappings, nested
 from ringkit.rollouts.objects import (
     FLAGGER_LABELS,
+    Known,
     beside,
+    finder,
     flagger_label,
     is_a,
-    items,
     number,
 )
-from ringkit.rollouts.reading import ingress_backends
-from ringkit.rollouts.rules.problem import Known, Problems
+from ringkit.routing.routers import PROVIDERS
+from ringkit.routing.routers.shifting import Problems, flagger_provider
 
-_ROUTES = {"traefik": "TraefikService", "gatewayapi": "HTTPRoute", "istio": "VirtualService"}
+_ROUTERS = {each.flagger_name: each for each in PROVIDERS.values() if each.flagger_name}
 _BUILT_IN_METRICS = ("request-success-rate", "request-duration")
 
 
@@ -23,35 +24,25 @@ def _apex(canary: Manifest) -> str:
     return str(dig(spec, "service", "name") or dig(spec, "targetRef", "name"))
 
 
-def _provider(canary: Manifest) -> str:
-    return str(dig(canary.data, "spec", "provider") or "").partition(":")[0]
-
-
 def made_for(canary: Manifest) -> set[ObjectId]:
     apex = _apex(canary)
     made = {beside(canary, "Service", apex + end) for end in ("", "-primary", "-canary")}
     if dig(canary.data, "spec", "targetRef", "kind") == "Deployment":
         target = dig(canary.data, "spec", "targetRef", "name")
         made.add(beside(canary, "Deployment", f"{target}-primary"))
-    if kind := _ROUTES.get(_provider(canary)):
-        made.add(beside(canary, kind, apex))
+    router = _ROUTERS.get(flagger_provider(nested(canary.data, "spec")))
+    if router and router.weights:
+        made.add(ObjectId(*router.weights.kind, canary.id.namespace, apex))
     return made
 
 
 def problems(canary: Manifest, known: Known) -> Problems:
-    spec, provider, apex = nested(canary.data, "spec"), _provider(canary), _apex(canary)
+    spec, apex = nested(canary.data, "spec"), _apex(canary)
     if not spec.get("skipAnalysis"):
-        yield from _analysis(nested(spec, "analysis"), provider)
-    if provider == "gatewayapi" and not dig(spec, "service", "gatewayRefs"):
-        yield "The Gateway API provider needs service.gatewayRefs.", "Name the Gateway."
-    if provider in ("nginx", "skipper"):
-        name = dig(spec, "ingressRef", "name")
-        ingress = known.get(beside(canary, "Ingress", name))
-        if not name:
-            yield f"The {provider} provider needs ingressRef.", "Name the Ingress."
-        elif ingress and not ingress_backends(ingress, apex):
-            yield f"{ingress.id} has no rule for Service {apex}.", "Add one."
-    # Flagger adopts a Service of the main name. The rest it must have to itself.
+        yield from _analysis(nested(spec, "analysis"), flagger_provider(spec))
+    for router in PROVIDERS.values():
+        yield from router.flagger_problems(spec, apex, finder(canary, known))
+    # Flagger adopts an existing main Service, but it must make the other objects itself.
     for made in sorted(made_for(canary) - {beside(canary, "Service", apex)}):
         if made in known:
             yield (
@@ -95,12 +86,13 @@ def _analysis(analysis: dict[str, Any], provider: str) -> Problems:
         if not 0 <= number(analysis, key) <= 100:
             yield f"{key} is {analysis[key]}.", "Give 1 to 100."
     if matches := mappings(analysis, "match"):
-        if provider in ("traefik", "kubernetes"):
+        ignored = _ROUTERS[provider].flagger_ignores if provider in _ROUTERS else ()
+        if provider == "kubernetes" or "match" in ignored:
             yield f"The {provider} provider ignores analysis.match.", "Remove it."
         elif "iterations" not in schedules:
             yield "analysis.match works only with iterations.", "Set iterations."
-        elif provider == "nginx" and any("queryParams" in match for match in matches):
-            yield "The nginx provider ignores queryParams.", "Match a header or a cookie."
+        elif "queryParams" in ignored and any("queryParams" in match for match in matches):
+            yield f"The {provider} provider ignores queryParams.", "Match a header or a cookie."
     for metric in mappings(analysis, "metrics"):
         name = metric.get("name")
         if name not in _BUILT_IN_METRICS and not (metric.get("templateRef") or metric.get("query")):

@@ -1,26 +1,20 @@
-"""The routers: each a pure function from a route table to one ingress's objects."""
+"""The registry of routers. Each has one file, which holds all that ringkit knows of it."""
 
 import copy
-from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.model.routing import SETTINGS_OF
-from ringkit.routing.routers import (
-    ack,
-    emissary,
-    f5_nginx,
-    gateway_api,
-    ingress_nginx,
-    istio,
-    traefik,
-)
 from ringkit.routing.routers.base import Router
 
-ROUTERS: Mapping[str, Router] = {
-    module.ROUTER.name: module.ROUTER
-    for module in (traefik, gateway_api, ingress_nginx, f5_nginx, ack, emissary, istio)
-}
+_FILES = "traefik gateway_api ingress_nginx f5_nginx ack emissary istio alb smi"
+ALL: list[Router] = [import_module(f"{__name__}.{file}").ROUTER for file in _FILES.split()]
+
+# Those that write routes for rings, and those that can shift a rollout's traffic.
+ROUTERS = {router.name: router for router in ALL if router.kinds}
+PROVIDERS = {router.name: router.traffic for router in ALL if router.traffic}
+BACKEND_PARSERS = {key: parser for router in ALL for key, parser in router.backends.items()}
 
 
 def starter_settings(type: str) -> dict[str, Any]:

@@ -5,12 +5,12 @@ import re
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable
 from ringkit.routing import patterns
 from ringkit.routing.features import Feature
-from ringkit.routing.routers.base import Inexpressible, Object, Router, as_sent, reached
-from ringkit.routing.routers.ingress import INGRESS, ingress
+from ringkit.routing.routers import base, ingress
+from ringkit.routing.routers.base import Inexpressible, Object, Router
 
 
 def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
-    rings = sorted(reached(table), key=lambda ring: ring is not table.default)
+    rings = sorted(base.reached(table), key=lambda ring: ring is not table.default)
     options = {}
     if len(rings) > 1:
         split = table.rest
@@ -21,12 +21,12 @@ def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
         if len(split) > 1:
             weights = (f"{share.ring.backend.name}: {share.percent}" for share in split)
             options["service-weight"] = ", ".join(weights) + "\n"
-    return [ingress(table.name, table, settings, rings, options)]
+    return [ingress.make(table.name, table, settings, rings, options)]
 
 
 def _condition(ring: Ring, match: Match) -> Match:
-    """The controller knows no escapes, and takes the first ')' for the end of the rule."""
-    match = as_sent(match)
+    """The match without quotes or ')', since the controller has no escapes for them."""
+    match = base.as_sent(match)
     if not match.regex and not re.search(r'[)"\\]', match.value):
         return match
     regex = patterns.without(patterns.searching(match), lambda char: char == ")")
@@ -37,18 +37,18 @@ def _condition(ring: Ring, match: Match) -> Match:
 
 ROUTER = Router(
     "ack",
-    kinds=(INGRESS,),
-    lacks=frozenset(
-        {
-            Feature.MANY_RINGS,
-            Feature.MANY_CONDITIONS,
-            Feature.MATCH_AND_WEIGHT,
-            Feature.DEFAULT_MATCH,
-            Feature.NO_DEFAULT,
-            Feature.EMPTY_VALUE,
-            Feature.HEADER_NAME,
-        }
-    ),
+    kinds=(ingress.INGRESS,),
+    lacks={
+        Feature.MANY_RINGS,
+        Feature.MANY_CONDITIONS,
+        Feature.MATCH_AND_WEIGHT,
+        Feature.DEFAULT_MATCH,
+        Feature.NO_DEFAULT,
+        Feature.EMPTY_VALUE,
+        Feature.HEADER_NAME,
+    },
     render=render,
     retired="Alibaba removed these annotations in version 1.12 of its controller.",
+    backends=ingress.BACKENDS,
+    no_ring_rollouts=ingress.ONE_CANARY,
 )

@@ -1,12 +1,15 @@
 """What a router declares, and the pieces that routers share."""
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
-from ringkit.model.routing import Match, Ring, RouterSettings, RouterType, RouteTable
+from ringkit.model.objects import KeyPath, ObjectId
+from ringkit.model.routing import DNS_LABEL, Match, Ring, RouterSettings, RouteTable
 from ringkit.routing import patterns
 from ringkit.routing.features import Feature
+from ringkit.routing.routers.shifting import TrafficProvider
 
 Object = dict[str, Any]
 
@@ -16,8 +19,14 @@ class Kind(NamedTuple):
     name: str
     plural: str
 
+    @property
+    def key(self) -> tuple[str, str]:
+        """The group and the kind."""
+        return self.api_version.rpartition("/")[0], self.name
+
 
 SERVICE = Kind("v1", "Service", "services")
+_CLUSTER_HOST = re.compile(rf"({DNS_LABEL})(?:\.({DNS_LABEL})(\.svc(?:\..*)?)?)?")
 
 
 class Inexpressible(Exception):
@@ -28,22 +37,59 @@ class Inexpressible(Exception):
         self.what = what
 
 
+class BackendRef(NamedTuple):
+    """One place in a route object that sends requests somewhere. Its values are unchecked."""
+
+    path: KeyPath
+    entry: Any  # the value at that path
+    name: Any
+    namespace: Any = None  # None means the route's own
+    port: Any = None
+    kind: str = "Service"
+    certain: bool = True  # false for a host that could also be outside the cluster
+
+    def names(self, service: ObjectId) -> bool:
+        # A Service with no namespace may get one from Kustomize or the reconciler.
+        near = not self.namespace or service.namespace in ("default", self.namespace)
+        return near and self.name == service.name
+
+
+BackendParser = Callable[[Any], Iterable[BackendRef]]
+
+
 @dataclass(frozen=True)
 class Router:
-    name: RouterType
-    kinds: tuple[Kind, ...]
-    lacks: frozenset[Feature]
+    """All that ringkit knows of one ingress or mesh."""
+
+    name: str
+    # The objects that it writes for rings. With none, it only shifts traffic for rollouts.
+    kinds: tuple[Kind, ...] = ()
+    lacks: Set[Feature] = frozenset()
     # Called only with a table that needs nothing in `lacks`.
-    render: Callable[[RouteTable, RouterSettings], list[Object]]
+    render: Callable[[RouteTable, RouterSettings], list[Object]] = lambda table, settings: []
     # Objects that several services share, by file stem.
     render_shared: Callable[[Sequence[RouteTable], RouterSettings], dict[str, list[Object]]] = (
         lambda tables, settings: {}
     )
     starter: Mapping[str, Any] = field(default_factory=dict)  # what it needs besides `type`
     retired: str = ""
-    # Whether a ring's routes can lead to what a rollout engine shifts: "unshared" where they can
-    # only while the ring has its requests to itself.
-    rollouts: Literal["none", "unshared", "any"] = "none"
+    # The parser for each group and kind of its route objects, whoever wrote them.
+    backends: Mapping[tuple[str, str], BackendParser] = field(default_factory=dict)
+    traffic: TrafficProvider | None = None
+    # Why a ring cannot roll out by steps. It completes "router NAME ...", and is empty if one can.
+    no_ring_rollouts: str = ""
+    # Whether a ring can still roll out while it shares requests by `weight` or `matchPercent`.
+    shared_rollouts: bool = False
+
+
+def host_backends(path: KeyPath, entry: Any, host: Any, port: Any) -> list[BackendRef]:
+    """The Service that a host name refers to, or nothing for a host outside the cluster."""
+    found = isinstance(host, str) and host != "localhost" and _CLUSTER_HOST.fullmatch(host)
+    if not found:
+        return []
+    # `cart.shop` could be a public domain, and `.svc.other` could be another cluster.
+    certain = not found[2] or found[3] in (".svc", ".svc.cluster.local")
+    return [BackendRef(path, entry, found[1], found[2], port, certain=certain)]
 
 
 def make(
@@ -54,7 +100,7 @@ def make(
     labels: Mapping[str, str] | None = None,
     annotations: Mapping[str, str] | None = None,
 ) -> Object:
-    metadata = present(
+    metadata = non_empty(
         name=name,
         namespace=namespace,
         labels=dict(labels or {}),
@@ -76,15 +122,15 @@ def route_object(
     return make(kind, name, table.namespace, spec, labels, annotations)
 
 
-def present(**fields: Any) -> Object:
-    """The fields that have a value."""
+def non_empty(**fields: Any) -> Object:
+    """The fields that are not None, [] or {}."""
     return {key: value for key, value in fields.items() if value not in (None, [], {})}
 
 
 def reference(text: str) -> Object:
     """NAME or NAMESPACE/NAME, as Kubernetes refers to an object."""
     namespace, _, name = text.rpartition("/")
-    return present(name=name, namespace=namespace or None)
+    return non_empty(name=name, namespace=namespace or None)
 
 
 def priority(table: RouteTable, rank: int) -> int:

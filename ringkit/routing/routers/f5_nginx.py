@@ -1,24 +1,16 @@
-"""F5 NGINX: a VirtualServer a host, which hands each service's path to a VirtualServerRoute."""
+"""F5 NGINX: a VirtualServer for each host, and a VirtualServerRoute for each service on it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
+from ringkit.model.objects import dig, walk
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable, Split, short_hash
 from ringkit.routing import patterns
 from ringkit.routing.features import Feature
-from ringkit.routing.routers.base import (
-    Inexpressible,
-    Kind,
-    Object,
-    Router,
-    as_header,
-    as_sent,
-    make,
-    present,
-    reached,
-    route_object,
-)
+from ringkit.routing.routers import base
+from ringkit.routing.routers.base import BackendRef, Inexpressible, Kind, Object, Router
 
 VIRTUAL_SERVER = Kind("k8s.nginx.org/v1", "VirtualServer", "virtualservers")
 VIRTUAL_SERVER_ROUTE = Kind("k8s.nginx.org/v1", "VirtualServerRoute", "virtualserverroutes")
@@ -28,17 +20,17 @@ _VARIABLE = re.compile(r"[A-Za-z0-9_]+")
 
 def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
     return [
-        route_object(
+        base.route_object(
             VIRTUAL_SERVER_ROUTE,
             _route_name(table, host),
             table,
             settings,
-            present(
+            base.non_empty(
                 ingressClassName=settings.ingress_class,
                 host=host,
                 upstreams=[
                     {"name": ring.name, "service": ring.backend.name, "port": ring.backend.port}
-                    for ring in reached(table)
+                    for ring in base.reached(table)
                 ],
                 subroutes=[_subroute(table)],
             ),
@@ -62,13 +54,13 @@ def _server(host: str, tables: list[RouteTable], settings: RouterSettings) -> Ob
     for table in sorted(tables, key=lambda table: (-len(table.path), table.path)):
         where = "" if table.namespace == namespace else f"{table.namespace or 'default'}/"
         routes.setdefault(_path(table), where + _route_name(table, host))
-    spec = present(
+    spec = base.non_empty(
         ingressClassName=settings.ingress_class,
         host=host,
-        tls=present(secret=settings.tls_secret),
+        tls=base.non_empty(secret=settings.tls_secret),
         routes=[{"path": path, "route": route} for path, route in routes.items()],
     )
-    return make(VIRTUAL_SERVER, host, namespace, spec, annotations=settings.annotations)
+    return base.make(VIRTUAL_SERVER, host, namespace, spec, annotations=settings.annotations)
 
 
 def _route_name(table: RouteTable, host: str) -> str:
@@ -86,7 +78,7 @@ def _subroute(table: RouteTable) -> Object:
         for rule in table.rules
         for match in rule.conditions
     ]
-    return present(path=_path(table), matches=matches) | _outcome(table, table.rest)
+    return base.non_empty(path=_path(table), matches=matches) | _outcome(table, table.rest)
 
 
 def _outcome(table: RouteTable, split: Split) -> Object:
@@ -106,10 +98,10 @@ def _conditions(ring: Ring, match: Match) -> list[Object]:
     """Always regexes: NGINX compares plain values without regard to case."""
     if match.source == "cookie" and not _VARIABLE.fullmatch(match.name):
         try:
-            match = as_header(match)
+            match = base.as_header(match)
         except patterns.InnerAnchor:
             raise Inexpressible(ring, f"{Feature.INNER_ANCHOR.value} with such a name") from None
-    value = _regex(patterns.searching(as_sent(match)))
+    value = _regex(patterns.searching(base.as_sent(match)))
     if match.source == "header":
         return [{"header": match.name, "value": value}]
     if not _VARIABLE.fullmatch(match.name):
@@ -127,11 +119,19 @@ def _regex(regex: str) -> str:
     return "~" + patterns.without(regex, lambda char: char in '"\\')
 
 
+def _backends(data: Any) -> Iterator[BackendRef]:
+    for path, upstream in walk(data, "spec", "upstreams", "*"):
+        namespace, _, name = str(dig(upstream, "service") or "").rpartition("/")
+        yield BackendRef(path, upstream, name, namespace, dig(upstream, "port"))
+
+
 ROUTER = Router(
     "f5-nginx",
     kinds=(VIRTUAL_SERVER_ROUTE, VIRTUAL_SERVER),
-    lacks=frozenset({Feature.ANY_HOST, Feature.EMPTY_VALUE, Feature.HEADER_NAME}),
+    lacks={Feature.ANY_HOST, Feature.EMPTY_VALUE, Feature.HEADER_NAME},
     render=render,
     render_shared=render_hosts,
     starter={"hosts": ["rings.example.com"]},
+    backends={VIRTUAL_SERVER.key: _backends, VIRTUAL_SERVER_ROUTE.key: _backends},
+    no_ring_rollouts="has weights that neither engine can shift",
 )

@@ -1,12 +1,18 @@
-"""ingress-nginx: an Ingress for the default ring, and a canary Ingress for one other."""
+"""ingress-nginx: an Ingress for the default ring, and a canary Ingress for one other.
+
+For a rollout, the engine copies the Ingress and gives the copy canary annotations.
+"""
 
 import re
 
+from ringkit.model.objects import Manifest, ObjectId, dig, items, nested
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable
+from ringkit.model.workload import RolloutPlan, Workload, refusal
 from ringkit.routing import patterns
 from ringkit.routing.features import Feature
-from ringkit.routing.routers.base import Inexpressible, Object, Router, reached
-from ringkit.routing.routers.ingress import INGRESS, ingress
+from ringkit.routing.routers import base, ingress, shifting
+from ringkit.routing.routers.base import Inexpressible, Object, Router
+from ringkit.routing.routers.shifting import Finder, Problems, TrafficProvider, Wired
 
 # The controller blanks an annotation that holds anything else.
 _VALUE = re.compile(r"[-A-Za-z0-9._~/:]+")
@@ -15,15 +21,15 @@ _PATTERN = re.compile(r"[-A-Za-z0-9._~/:^$\[\](){}*+?|&=\\]+")
 
 def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
     assert table.default
-    objects = [ingress(table.name, table, settings, [table.default], {})]
-    for ring in reached(table):
+    objects = [ingress.make(table.name, table, settings, [table.default], {})]
+    for ring in base.reached(table):
         if ring is not table.default:
             conditions = [match for rule in table.rules for match in rule.conditions]
             options = {"canary": "true", **_cookie(ring, conditions), **_header(ring, conditions)}
             if ring.weight:
                 options["canary-weight"] = str(ring.weight)
             # Flagger and Argo Rollouts call their own copies NAME-canary.
-            objects.append(ingress(f"{table.name}.ring", table, settings, [ring], options))
+            objects.append(ingress.make(f"{table.name}.ring", table, settings, [ring], options))
     return objects
 
 
@@ -54,24 +60,69 @@ def _header(ring: Ring, conditions: list[Match]) -> dict[str, str]:
     return {"canary-by-header": first.name, "canary-by-header-pattern": pattern}
 
 
+def _can_shift(route: Manifest, service: ObjectId) -> bool:
+    canary = dig(route.data, "metadata", "annotations", "nginx.ingress.kubernetes.io/canary")
+    served = "nginx" in (ingress.ingress_class(route) or "nginx")
+    return served and canary != "true" and bool(ingress.rule_backends(route, service.name))
+
+
+def _argo(workload: Workload, routes: list[Manifest], canary: str) -> Wired:
+    shifting.need_routes(workload, routes, "Ingress of class nginx")
+    names = ingress.name_one_or_many(routes, "stableIngress", "stableIngresses")
+    return {"nginx": names}, RolloutPlan()
+
+
+def _flagger(workload: Workload, routes: list[Manifest]) -> Wired:
+    shifting.need_routes(workload, routes, "Ingress of class nginx")
+    if len(routes) > 1:
+        raise refusal(routes[1], "is a second Ingress; Flagger shifts one.", "Name it in routes.")
+    reference = {"apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "name": routes[0].id.name}
+    return {"provider": "nginx", "ingressRef": reference}, RolloutPlan()
+
+
+def _argo_problems(canary: Object, find: Finder) -> Problems:
+    yield from shifting.one_or_many(canary, "nginx", "stableIngress", "stableIngresses")
+    nginx = nested(canary, "trafficRouting", "nginx")
+    names = [nginx.get("stableIngress"), *items(nginx, "stableIngresses")]
+    yield from ingress.missing_rules(find(ingress.INGRESS.key, names), canary.get("stableService"))
+
+
+def _flagger_problems(spec: Object, main: str, find: Finder) -> Problems:
+    # Flagger's provider for Skipper takes an Ingress in the same way.
+    if (provider := shifting.flagger_provider(spec)) in ("nginx", "skipper"):
+        if not (name := dig(spec, "ingressRef", "name")):
+            yield f"The {provider} provider needs ingressRef.", "Name the Ingress."
+        yield from ingress.missing_rules(find(ingress.INGRESS.key, [name]), main)
+
+
 ROUTER = Router(
     "ingress-nginx",
-    kinds=(INGRESS,),
-    lacks=frozenset(
-        {
-            Feature.COOKIE,
-            Feature.QUERY,
-            Feature.MATCH_PERCENT,
-            Feature.MANY_RINGS,
-            Feature.DEFAULT_MATCH,
-            Feature.NO_DEFAULT,
-            # Traefik's provider for these annotations lets the outer path's canary take the inner.
-            Feature.NESTED_PATHS,
-            Feature.EMPTY_VALUE,
-            Feature.HEADER_NAME,
-            Feature.INNER_ANCHOR,
-        }
-    ),
+    kinds=(ingress.INGRESS,),
+    lacks={
+        Feature.COOKIE,
+        Feature.QUERY,
+        Feature.MATCH_PERCENT,
+        Feature.MANY_RINGS,
+        Feature.DEFAULT_MATCH,
+        Feature.NO_DEFAULT,
+        # Traefik's provider for these annotations lets the outer path's canary take the inner.
+        Feature.NESTED_PATHS,
+        Feature.EMPTY_VALUE,
+        Feature.HEADER_NAME,
+        Feature.INNER_ANCHOR,
+    },
     render=render,
     retired="Upstream ended its maintenance in March 2026.",
+    backends=ingress.BACKENDS,
+    traffic=TrafficProvider(
+        _argo,
+        _flagger,
+        route_kind=ingress.INGRESS.name,
+        can_shift=_can_shift,
+        argo_problems=_argo_problems,
+        flagger_problems=_flagger_problems,
+        flagger_name="nginx",
+        flagger_ignores=("queryParams",),
+    ),
+    no_ring_rollouts=ingress.ONE_CANARY,
 )

@@ -1,23 +1,40 @@
-"""Traefik v3: an IngressRoute a service, and a Middleware that strips its path."""
+"""Traefik v3: an IngressRoute for each service, and a Middleware that strips its path.
+
+For a rollout, routes lead to a TraefikService that has the Service's name and holds the weights.
+"""
 
 import json
+from collections.abc import Iterator
+from typing import Any
 
+from ringkit.model.edits import Edit, patching
+from ringkit.model.objects import Manifest, dig, walk
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable, Share, Split
+from ringkit.model.workload import MARK, MARKED, RolloutPlan, Workload, refusal
 from ringkit.routing import patterns
 from ringkit.routing.features import Feature
-from ringkit.routing.routers.base import (
-    Kind,
-    Object,
-    Router,
-    as_header,
-    present,
-    priority,
-    reference,
-    route_object,
-)
+from ringkit.routing.routers import base, shifting
+from ringkit.routing.routers.base import BackendRef, Kind, Object, Router
+from ringkit.routing.routers.shifting import Finder, Problems, TrafficProvider, Weights, Wired
 
 INGRESS_ROUTE = Kind("traefik.io/v1alpha1", "IngressRoute", "ingressroutes")
 MIDDLEWARE = Kind("traefik.io/v1alpha1", "Middleware", "middlewares")
+TRAEFIK_SERVICE = Kind("traefik.io/v1alpha1", "TraefikService", "traefikservices")
+
+_OLD_GROUP = "traefik.containo.us"
+_BACKEND_PLACES = (
+    *("routes.*.services.*", "weighted.services.*", "highestRandomWeight.services.*"),
+    *("mirroring", "mirroring.mirrors.*", "failover.service", "failover.fallback"),
+)
+_REFERENCE_KEYS = ("name", "kind", "namespace", "weight")
+_ARGO_NOTE = (
+    "Before version 1.10, start Argo Rollouts with `--traefik-api-group=traefik.io` "
+    "and `--traefik-api-version=traefik.io/v1alpha1`."
+)
+_FLAGGER_NOTE = (
+    "**The routes lead nowhere until Flagger has started its copy of the pods** and "
+    "made the TraefikService."
+)
 
 
 def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
@@ -26,27 +43,27 @@ def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
         return []
     strip = f"{table.name}-strip"
     middlewares = [*settings.middlewares, *([strip] if table.strip_path else [])]
-    spec = present(
+    spec = base.non_empty(
         entryPoints=list(settings.entry_points),
         routes=[
-            present(
+            base.non_empty(
                 kind="Rule",
                 match=rule,
-                # Left to itself, Traefik prefers the longer rule.
-                priority=priority(table, len(routes) - index),
-                middlewares=[reference(name) for name in middlewares],
+                # Without a priority, Traefik prefers the longer rule.
+                priority=base.priority(table, len(routes) - index),
+                middlewares=[base.reference(name) for name in middlewares],
                 services=_services(split),
             )
             for index, (rule, split) in enumerate(routes)
         ],
-        tls=present(secretName=settings.tls_secret, certResolver=settings.cert_resolver),
+        tls=base.non_empty(secretName=settings.tls_secret, certResolver=settings.cert_resolver),
     )
     # Every v3 release reads this annotation; only the latest have a field for it.
-    chosen = present(**{"kubernetes.io/ingress.class": settings.ingress_class})
-    objects = [route_object(INGRESS_ROUTE, table.name, table, settings, spec, chosen)]
+    chosen = base.non_empty(**{"kubernetes.io/ingress.class": settings.ingress_class})
+    objects = [base.route_object(INGRESS_ROUTE, table.name, table, settings, spec, chosen)]
     if table.strip_path:
         spec = {"stripPrefix": {"prefixes": [table.path]}}
-        objects.append(route_object(MIDDLEWARE, strip, table, settings, spec))
+        objects.append(base.route_object(MIDDLEWARE, strip, table, settings, spec))
     return objects
 
 
@@ -59,8 +76,8 @@ def _routes(table: RouteTable) -> list[tuple[str, Split]]:
     if table.rest:
         routes.append((address, table.rest))
     if table.default and table.rest[0].ring is not table.default:
-        # Traefik drops a route if any of its Services has no ready pod; this one then answers.
-        # It names a route by the rule's text, so the brackets keep the two apart.
+        # Traefik drops a route if any of its Services has no ready pod, so add a fallback route.
+        # Traefik names a route by its rule's text, and the brackets make the name distinct.
         routes.append((f"({address})", (Share(table.default, 100),)))
     return routes
 
@@ -73,7 +90,7 @@ def _address(table: RouteTable) -> str:
 
 
 def _condition(match: Match) -> str:
-    match = as_header(match)
+    match = base.as_header(match)
     function = match.source.capitalize() + ("Regexp" if match.regex else "")
     value = patterns.searching(match) if match.regex else match.value
     # A rule is a Go expression, and Go's raw strings cannot hold a backtick.
@@ -97,10 +114,98 @@ def _service(ring: Ring) -> Object:
     return {"name": ring.backend.name, "port": ring.backend.port}
 
 
+def _backends(data: Any) -> Iterator[BackendRef]:
+    for place in _BACKEND_PLACES:
+        for path, entry in walk(data, "spec", *place.split(".")):
+            name, kind = dig(entry, "name"), dig(entry, "kind") or "Service"
+            if "@" not in str(name):  # NAME@PROVIDER is defined outside Kubernetes
+                namespace, port = dig(entry, "namespace"), dig(entry, "port")
+                yield BackendRef(path, entry, name, namespace, port, kind)
+
+
+def _redirect(workload: Workload, routes: list[Manifest]) -> tuple[dict[str, Any], RolloutPlan]:
+    """Point the routes at the TraefikService, and return the port and options that they had."""
+    shifting.need_routes(workload, routes, "IngressRoute")
+    options: dict[str, Any] | None = None
+    edits: list[Edit] = []
+    for route in routes:
+        if route.id.group == _OLD_GROUP:
+            remedy = f"Set its apiVersion to {INGRESS_ROUTE.api_version}."
+            raise refusal(route, f"is in {_OLD_GROUP}, which Traefik 3 does not read.", remedy)
+        for ref in _backends(route.data):
+            if ref.kind == TRAEFIK_SERVICE.name or not ref.names(workload.service.id):
+                continue
+            own = {key: value for key, value in ref.entry.items() if key not in _REFERENCE_KEYS}
+            if options not in (None, own):
+                raise refusal(
+                    route,
+                    f"reaches {workload.service.id} with differing ports or options, "
+                    "and one TraefikService holds only one set.",
+                    "Make them alike, or name in routes those that are to shift.",
+                )
+            options = own
+            patch = {"kind": TRAEFIK_SERVICE.name} | dict.fromkeys(own)
+            edits += patching(route.id, ref.entry, patch, ref.path)
+    return options or {}, RolloutPlan(edits=tuple(edits))
+
+
+def _argo(workload: Workload, routes: list[Manifest], canary: str) -> Wired:
+    name = workload.service.id.name
+    options, plan = _redirect(workload, routes)
+    if found := workload.find("TraefikService", name):
+        plan += RolloutPlan(contested=(found.id,))
+    else:
+        options = {"port": workload.ports[0]["port"]} | options
+        sides = [{"name": name, **options, "weight": 100}, {"name": canary, **options, "weight": 0}]
+        spec = {"weighted": {"services": sides}}
+        split = workload.new(*TRAEFIK_SERVICE[:2], name, spec, annotations={MARK: MARKED})
+        plan += RolloutPlan(made=(split,), contested=(Manifest(split, "").id,))
+    plan += shifting.first_run_note(workload, _ARGO_NOTE)
+    return {"traefik": {"weightedTraefikServiceName": name}}, plan
+
+
+def _flagger(workload: Workload, routes: list[Manifest]) -> Wired:
+    options, plan = _redirect(workload, routes)
+    if lost := sorted(options.keys() - {"port"}):
+        raise refusal(
+            routes[0],
+            f"sets {', '.join(lost)}, which Flagger's TraefikService cannot hold.",
+            "Remove that, or use Argo Rollouts.",
+        )
+    plan += shifting.first_run_note(workload, _FLAGGER_NOTE)
+    # An existing Canary keeps its port.
+    return {"provider": "traefik"} | ({} if workload.existing else {"service": options}), plan
+
+
+def _argo_problems(canary: Object, find: Finder) -> Problems:
+    name = dig(canary, "trafficRouting", "traefik", "weightedTraefikServiceName")
+    for split in find(TRAEFIK_SERVICE.key, [name]):
+        names = [ref.name for ref in _backends(split.data) if "weighted" in ref.path]
+        yield from shifting.missing(str(split.id), shifting.service_pair(canary), names)
+
+
 ROUTER = Router(
     "traefik",
     kinds=(INGRESS_ROUTE, MIDDLEWARE),
-    lacks=frozenset({Feature.INNER_ANCHOR}),
+    lacks={Feature.INNER_ANCHOR},
     render=render,
-    rollouts="any",
+    backends={
+        (group, kind): _backends
+        for group in ("traefik.io", _OLD_GROUP)
+        for kind in ("IngressRoute", "IngressRouteTCP", "TraefikService")
+    },
+    traffic=TrafficProvider(
+        _argo,
+        _flagger,
+        route_kind=INGRESS_ROUTE.name,
+        weights=Weights(
+            TRAEFIK_SERVICE.key,
+            ("/spec/weighted/services",),
+            (".spec.weighted.services[]?.weight",),
+        ),
+        argo_problems=_argo_problems,
+        flagger_name="traefik",
+        flagger_ignores=("match",),
+    ),
+    shared_rollouts=True,
 )

@@ -366,3 +366,12 @@ def test_what_cannot_work_is_refused_and_nothing_is_written(tmp_path, beside, se
         roll(tmp_path, settings, "---\n".join(ROUTES[name] for name in beside.split()))
     assert (tmp_path / "deployment.yaml").read_text() == DEPLOYMENT
     assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_days_are_respelled_for_argo(tmp_path):
+    settings = f"""{{traffic: smi, duration: 3d, {EXPERIMENT.replace("1h", "1d")},
+      analysis: [{{name: a, max: 1, interval: 1d, cloudWatch: {{interval: 0.5d, {QUERIES}}}}}]}}"""
+    objects = roll(tmp_path, settings, "")
+    steps, metric = at(objects, "Rollout.spec.strategy.canary.steps"), at(objects, f"{METRICS}.0")
+    assert steps[0]["experiment"]["duration"] == steps[2]["pause"]["duration"] == "1440m"
+    assert (metric["interval"], metric["provider"]["cloudWatch"]["interval"]) == ("1440m", "720m")

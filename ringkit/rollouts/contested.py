@@ -4,36 +4,34 @@ from collections.abc import Iterable
 from typing import Any
 
 from ringkit.model.objects import ObjectId
-from ringkit.rollouts.objects import GROUPS
+from ringkit.model.workload import MARK, MARKED
+from ringkit.routing.routers import PROVIDERS, ROUTERS
 
-# Flux creates such an object and then leaves it be. Nothing finer works before Flux 2.9: a selector
-# or a list of weights is applied whole, so leaving a field out would erase it.
-MARK, MARKED = "kustomize.toolkit.fluxcd.io/ssa", "IfNotPresent"
 MARKING = {"metadata": {"annotations": {MARK: MARKED}}}
 
 # What engines change in each kind: as JSON pointers for Flux, and as jq paths for Argo CD.
 _CONTESTED = {
     "Deployment": (["/spec/replicas"], [".spec.replicas"]),
     "Service": (["/spec/selector"], [".spec.selector"]),
-    "TraefikService": (["/spec/weighted/services"], [".spec.weighted.services[]?.weight"]),
-    "HTTPRoute": (["/spec/rules"], [".spec.rules[]?.backendRefs[]?.weight"]),
-    "VirtualService": (
-        ["/spec/http", "/spec/tls"],
-        [".spec.http[]?.route[]?.weight", ".spec.tls[]?.route[]?.weight"],
-    ),
+} | {
+    weights.kind[1]: (list(weights.pointers), list(weights.jq_paths))
+    for provider in PROVIDERS.values()
+    if (weights := provider.weights)
 }
 
 
 def argocd_rules_for_marked() -> list[dict[str, Any]]:
     """`ignoreDifferences` for marked objects only: the weights between rings must still apply."""
     marked = f'select(.metadata.annotations["{MARK}"] == "{MARKED}")'
+    rolling = [each.traffic for each in ROUTERS.values() if not each.no_ring_rollouts]
+    kinds = [("", "Service"), *(each.weights.kind for each in rolling if each and each.weights)]
     return [
         {
-            "group": GROUPS[kind],
+            "group": group,
             "kind": kind,
             "jqPathExpressions": [f"{marked} | {path}" for path in _CONTESTED[kind][1]],
         }
-        for kind in ("Service", "TraefikService", "VirtualService")
+        for group, kind in kinds
     ]
 
 

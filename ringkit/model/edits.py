@@ -1,12 +1,11 @@
-"""Changes to objects that exist, as values, so that a file's other bytes can stay."""
+"""Edits to existing objects. They are values, so a file can be edited without being rewritten."""
 
 import copy
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from ringkit.model.objects import Manifest, ObjectId
-from ringkit.rollouts.reading import KeyPath
+from ringkit.model.objects import KeyPath, Manifest, ObjectId
 
 
 @dataclass(frozen=True)
@@ -16,7 +15,7 @@ class Edit:
     target: ObjectId
     path: KeyPath
     value: Any  # None removes the key
-    needed: bool = True  # false where telling the reconciler to ignore the field does as well
+    needed: bool = True  # false if the reconciler can be told to ignore the field instead
 
     @property
     def place(self) -> str:
