@@ -10,7 +10,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.faults import launch
+from tests.support import forks
 from tests.support.shell import write
 from tests.support.standins import GitHub
 
@@ -76,20 +76,17 @@ class Gate:
         self._plan(number, fault)
         # One job at a time, so that the Nth call is the same in every run.
         own = {"PATH": f"{self.folder}:{self.sh.env['PATH']}", "RINGKIT_JOBS": "1"}
-        out, err, held = (self.folder / name for name in ("stdout", "stderr", "held"))
+        held = self.folder / "held"
         disk = (str(self.sh.root), [SCRIPT, self.folder, "disk"])
-        process = launch.start(args, cwd, self.sh.env | own | (env or {}), self.folder, disk)
+        process = forks.Run(args, cwd, self.sh.env | own | (env or {}), disk=disk)
         try:
             if fault in SIGNALS:
-                while process.is_alive() and not held.read_text():
-                    process.join(0.01)
-                if process.is_alive():
-                    os.kill(process.pid, SIGNALS[fault])
-            process.join(120)
-            assert not process.is_alive(), "ringkit does not end"
+                while not (process.ends_within(0.01) or held.read_text()):
+                    pass
+                process.signal(SIGNALS[fault])
+            done = process.finish(120)
         finally:
-            process.kill()
-            process.join()
+            process.signal(signal.SIGKILL)
             entries = (self.folder / "calls").read_text().split("\0")[:-1]
             rows = (f"{entry} ".split(" ", 2) for entry in entries)
             calls = [Call(n, int(pid), *rest) for n, (pid, *rest) in enumerate(rows, 1)]
@@ -99,7 +96,7 @@ class Gate:
                 with contextlib.suppress(ProcessLookupError):
                     os.kill(int(held.read_text()), signal.SIGKILL)
             self._plan(0, "none")
-        return Run(process.exitcode, out.read_text(), err.read_text(), calls, survivors)
+        return Run(done.returncode, done.stdout, done.stderr, calls, survivors)
 
 
 def is_running(pid):

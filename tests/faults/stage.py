@@ -5,7 +5,7 @@ import shutil
 from dataclasses import dataclass
 
 from tests.faults.gate import Gate
-from tests.faults.launch import ForkingShell
+from tests.support.shell import Shell
 from tests.support.world import World, files_in
 
 
@@ -22,7 +22,7 @@ class State:
 class Stage:
     def __init__(self, folder):
         self.folder = folder
-        self.sh = ForkingShell(folder / "live")
+        self.sh = Shell(folder / "live")
         self.gate = Gate(self.sh, folder / "gate")
         self.cache = self.sh.root / "home/.cache"
         self.server = self.world = None

@@ -23,7 +23,8 @@ def test_runs_share_a_cache(plain):
     sh = plain.sh
     copies = [shutil.copytree(plain.world.hld, sh.root / f"copy-{n}") for n in range(4)]
     for begun in [sh.begin("generate", "prod", cwd=copy) for copy in copies]:
-        sh.finish(begun)
+        done = begun.finish()
+        assert done.returncode == 0, done.stderr
     files, fetched = generated(plain)
     assert files and not fetched
     assert all(files_in(copy / "generated") == files for copy in copies)

@@ -1,11 +1,10 @@
 """Releases and publishes, all at once, against a real Gitea."""
 
 import json
-from multiprocessing.connection import wait
+import select
 
 import pytest
 
-from tests.faults.launch import ForkingShell
 from tests.faults.sweep import ALL
 from tests.support.world import World, files_in, image_of
 
@@ -16,8 +15,7 @@ SERVICES = ("cart", "shop", "auth", "mail")[: 4 if ALL else 2]
 
 @pytest.mark.xdist_group("gitea")
 @pytest.mark.timeout(1500)
-def test_every_concurrent_release_lands(tmp_path, gitea):
-    sh = ForkingShell(tmp_path)
+def test_every_concurrent_release_lands(sh, gitea):
     sh.env |= gitea.env | gitea.git_env()
     urls = {f"{name}_url": gitea.create_repo(name) for name in ("hld", "manifests")}
     world = World(sh, *SERVICES, settings="autoMerge: ['*']\n", **urls)
@@ -25,9 +23,9 @@ def test_every_concurrent_release_lands(tmp_path, gitea):
     builds = [(SERVICES[n % len(SERVICES)], f"ring{n}", n) for n in range(RELEASES)]
     for service, ring, _ in builds:
         world.push(service, ring)
-    checkouts = [tmp_path / f"publisher-{n}" for n in range(PUBLISHES)]
+    checkouts = [sh.root / f"publisher-{n}" for n in range(PUBLISHES)]
     for checkout in checkouts:
-        sh.git(tmp_path, "clone", "-q", world.hld_url, checkout)
+        sh.git(sh.root, "clone", "-q", world.hld_url, checkout)
 
     releases = [
         sh.begin("release", "--branch", ring, "--build-id", n, "--json", cwd=world.source(service))
@@ -40,11 +38,11 @@ def test_every_concurrent_release_lands(tmp_path, gitea):
             sh.git(checkout, "fetch", "-q", "origin", "main")
             sh.git(checkout, "checkout", "-q", "--detach", f"FETCH_HEAD~{min(n, behind)}")
         begun = [sh.begin("materialize", "--json", cwd=checkout) for checkout in checkouts]
-        return [sh.finish(each, None) for each in begun]
+        return [each.finish(900) for each in begun]
 
-    wait([process.sentinel for process, _ in releases], 600)
+    select.select(releases, [], [], 600)
     early = publish_at_once(behind=1)
-    released = [sh.finish(each, None) for each in releases]
+    released = [each.finish(900) for each in releases]
     late = publish_at_once(behind=PUBLISHES)
 
     assert [done.stderr for done in (*released, *early, *late) if done.returncode] == []
@@ -54,7 +52,7 @@ def test_every_concurrent_release_lands(tmp_path, gitea):
     for service, ring, n in builds:
         image = image_of(published[f"Deployment/{service}-v1-{ring}"])
         assert image == f"registry.example.test/{service}:{service}-{ring}-{n}"
-    sh.ringkit("generate", "prod", cwd=world.pull(), env={"RINGKIT_CACHE": str(tmp_path / "empty")})
+    sh.ringkit("generate", "prod", cwd=world.pull(), env={"RINGKIT_CACHE": str(sh.root / "empty")})
     whole = files_in(world.hld / "generated/prod") | {".gitkeep": b""}
     assert files_in(world.manifests / "prod") == whole
     assert not list(sh.tmp.iterdir())

@@ -13,6 +13,22 @@ from tests.support.programs import program
 
 PROJECT = Path(__file__).resolve().parents[2]
 RINGKIT = Path(sys.executable).parent / "ringkit"
+# No repository of a test lasts long enough to need upkeep, or a sync to the disk.
+_GIT_CONFIG = """\
+[user]
+name = tester
+email = tester@example.test
+[init]
+defaultBranch = main
+[core]
+fsync = none
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[receive]
+autogc = false
+"""
 
 
 def shared(path):
@@ -36,13 +52,7 @@ class Shell:
         self.root = Path(root)
         self.tmp = self.root / "tmp"
         self.tmp.mkdir(parents=True, exist_ok=True)
-        home = write(
-            self.root / "home",
-            {
-                ".gitconfig": "[user]\nname = tester\nemail = tester@example.test\n"
-                "[init]\ndefaultBranch = main\n[gc]\nauto = 0\n[maintenance]\nauto = false\n"
-            },
-        )
+        home = write(self.root / "home", {".gitconfig": _GIT_CONFIG})
         folders = [RINGKIT.parent, program("helm").parent, os.environ["PATH"]]
         self.env = {
             "PATH": os.pathsep.join(map(str, folders)),
@@ -55,8 +65,8 @@ class Shell:
     def run(self, *argv, cwd=None, env=None, code=0, stdin=None):
         """Run a program and insist on its exit code, unless `code` is None."""
         cwd, env, stdin = cwd or self.root, self.env | (env or {}), stdin or ""
-        if argv[0] == RINGKIT and sys.platform == "linux":
-            done = forks.run(argv[1:], cwd, env, stdin)
+        if argv[0] == RINGKIT:
+            done = forks.Run(argv[1:], cwd, env, stdin).finish()
         else:
             words = [str(word) for word in argv]
             done = subprocess.run(
@@ -70,6 +80,10 @@ class Shell:
         assert "Traceback" not in done.stderr, done.stderr
         assert "fault in ringkit" not in done.stderr, done.stderr
         return done
+
+    def begin(self, *args, cwd=None):
+        """Start ringkit beside other runs. The result's `finish` waits for it."""
+        return forks.Run(args, cwd or self.root, self.env)
 
     def json(self, *args, **options):
         return json.loads(self.ringkit(*args, "--json", **options).stdout)
