@@ -8,8 +8,18 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
-def sh(tmp_path):
-    return Shell(tmp_path)
+def sh(tmp_path, tmp_path_factory):
+    """A private machine, at the same path for each test of a worker.
+
+    Repositories hold their remotes' paths, so only at that path does a copied world work.
+    When the test ends, its files move to its `tmp_path`.
+    """
+    root = tmp_path_factory.getbasetemp() / "machine"
+    root.mkdir()
+    try:
+        yield Shell(root)
+    finally:
+        root.rename(tmp_path / "machine")
 
 
 @pytest.fixture(scope="session")

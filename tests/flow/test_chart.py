@@ -1,47 +1,16 @@
-import json
+import functools
 
 import pytest
 
-from ringkit import yamlio
 from ringkit.routing.ring_resource import read_ring, valid_form
-from tests.support.programs import program
-from tests.support.shell import PROJECT
+from tests.support.ring_chart import AWKWARD, EVERYTHING, HELMS, LEAST, rendered
 
-LEAST = {"serviceName": "cart", "ringName": "main", "image": {"repository": "r/cart", "tag": "1"}}
 DIGEST = "sha256:" + "a" * 64
-AWKWARD = 'feat/"日本語": #{{x}}\\'
-EVERYTHING = LEAST | {
-    "ringName": "123",
-    "group": "*",
-    "branchName": AWKWARD,
-    "commitId": "1234e56",
-    "match": [{"cookie": "no", "exact": "1234e56"}, {"header": "a", "regex": '^"\\d`'}],
-    "matchPercent": 0,
-    "weight": 20,
-    "hosts": ["a.test"],
-    "path": "/shop",
-    "stripPath": False,
-    "deploy": False,
-    "port": 3000,
-    "env": [{"name": "ON", "value": "yes"}],
-    "imagePullSecrets": [{"name": "login"}],
-    "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
-    "livenessProbe": {"enabled": False},
-    "autoscaling": {"enabled": True},
-    "disruptionBudget": {"enabled": True, "maxUnavailable": "25%"},
-    "global": {},
-}
 
 
-@pytest.fixture(params=["helm3", "helm"])
+@pytest.fixture(params=HELMS)
 def render(sh, request):
-    def render(values, code=0):
-        command = program(request.param), "template", "x", PROJECT / "charts/ring", "-f", "-"
-        done = sh.run(*command, stdin=json.dumps(values, ensure_ascii=False), code=code)
-        objects = {doc.data["kind"]: doc.data for doc in yamlio.parse_all(done.stdout, "helm")}
-        return done.stderr if code else objects
-
-    return render
+    return functools.partial(rendered, sh, request.param)
 
 
 def container(objects):
@@ -74,11 +43,6 @@ def test_every_value_arrives_as_it_was_written(render):
     assert "tcpSocket" not in container(objects)["readinessProbe"]
     assert "livenessProbe" not in container(objects)
     assert "replicas" not in objects["Deployment"]["spec"]
-
-
-@pytest.mark.xdist_group("cluster")
-def test_a_strict_api_server_takes_the_chart(render, cluster):
-    assert len(cluster.dry_run([*render(LEAST).values(), *render(EVERYTHING).values()])) == 6
 
 
 def test_the_image_is_by_tag_digest_or_both(render):

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.shell import write
 from tests.support.standins import STAND_INS
-from tests.support.world import World
+from tests.support.world import World, prebuilt
 
 
 def thing(kind, name, rest="", api="v1", meta=""):
@@ -97,7 +97,7 @@ def test_warnings_fail_only_under_strict_and_anything_can_be_allowed(sh):
 
 
 def test_a_pull_request_may_change_only_what_it_says(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     proposal = world.release("cart")
     assert sh.json("check", "--strict", cwd=world.checkout(proposal))["ok"] is True
 
@@ -130,7 +130,7 @@ def test_a_pull_request_may_change_only_what_it_says(sh):
 
 
 def test_a_release_that_would_break_the_cluster_is_refused(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     shared = {"ring/chart/templates/shared.yaml": thing("ConfigMap", "shared")}
     world.ship("cart", "main", shared)
     world.push("cart", "beta")
@@ -140,7 +140,7 @@ def test_a_release_that_would_break_the_cluster_is_refused(sh):
 
 
 def test_the_text_shows_builds_commits_traffic_and_no_secret(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     secret = "ring/chart/templates/secret.yaml"
     old = world.ship(
         "cart", "main", {secret: thing("Secret", "s", "stringData: {a: hunter2-one, b: stays-put}")}
@@ -191,7 +191,7 @@ def test_the_diff_is_against_what_is_published(sh):
         "templates/b.yaml": pod("worker"),
     }
     charts = sh.repository("charts", chart)
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     extra = f"subcomponents: [{{name: jobs, type: helm, method: git, source: {charts}.git}}]\n"
     own = (world.source("cart") / "ring/component.yaml").read_text()
     world.ship("cart", "main", {"ring/component.yaml": own + extra})

@@ -5,15 +5,14 @@ import time
 from tests.support.prometheus import running_prometheus
 from tests.support.registry import running_registry
 from tests.support.shell import write
-from tests.support.world import World
+from tests.support.world import prebuilt
 
 PROMOTE = ("promote", "cart", "--from", "canary")
 
 
 def gated(sh, gates, *release):
     """A world whose canary is ahead of its gated main."""
-    world = World(sh, "cart", settings="order: [canary, main]\n")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", settings="order: [canary, main]\n", shipped=["main"])
     world.ship("cart", "canary", None, *release)
     world.settings = (world.pull() / "ringkit.yaml").read_text()
     set_gates(world, gates)

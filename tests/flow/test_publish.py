@@ -1,7 +1,7 @@
 """materialize: one commit, only its own files, all or nothing."""
 
 from tests.support.shell import write
-from tests.support.world import World, files_in, image_of
+from tests.support.world import files_in, image_of, prebuilt
 
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {}}}\n"
 
@@ -14,8 +14,7 @@ def static(world, **files):
 
 
 def test_one_commit_names_the_hld_commit_and_a_rerun_makes_none(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     assert (world.publish("--dry-run")["changed"], world.head(world.manifests)) == (True, "")
     first = world.publish("--env", "prod", "--env", "prod east")
     bare = sh.root / "manifests.git"
@@ -32,7 +31,7 @@ def test_one_commit_names_the_hld_commit_and_a_rerun_makes_none(sh):
 
 
 def test_only_ringkits_own_files_go(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     theirs = {
         "flux-system/sync.yaml": MAP.format("a"),
         "staging/x.yaml": MAP.format("b"),
@@ -57,9 +56,12 @@ def test_only_ringkits_own_files_go(sh):
 
 
 def test_many_deletions_need_a_retire_or_the_option(sh):
-    world = World(sh, "cart", settings="checks: {maxDeletedObjects: 0, maxDeletedPercent: 20}\n")
-    world.ship("cart", "main")
-    world.ship("cart", "beta")
+    world = prebuilt(
+        sh,
+        "cart",
+        settings="checks: {maxDeletedObjects: 0, maxDeletedPercent: 20}\n",
+        shipped=["main", "beta"],
+    )
     static(world, maps="---\n".join(MAP.format(f"m{n}") for n in range(3)))
     world.publish()
     world.merge(sh.json("retire", "cart", "beta"))
@@ -70,8 +72,7 @@ def test_many_deletions_need_a_retire_or_the_option(sh):
 
 
 def test_nothing_is_published_when_anything_fails(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     published = world.publish()["commit"]
     world.ship("cart", "main")
 
@@ -96,8 +97,7 @@ def test_nothing_is_published_when_anything_fails(sh):
 
 
 def test_helms_warnings_go_to_the_log(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     helm = sh.run("sh", "-c", "command -v helm").stdout.strip()
     noisy = write(
         sh.root / "bin",
@@ -111,7 +111,7 @@ def test_helms_warnings_go_to_the_log(sh):
 
 
 def test_a_late_run_never_publishes_an_older_hld(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
 
     def agent(name):
         """A pipeline's shallow checkout of the HLD as it is now."""
@@ -137,7 +137,7 @@ def test_a_late_run_never_publishes_an_older_hld(sh):
 
 
 def test_the_default_branch_replaces_a_commit_that_was_never_merged(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     sh.ringkit("materialize", cwd=world.checkout(world.release("cart")))
     assert world.publish()["deleted"] == [
         "prod/cart/cart-main/cart.yaml",

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.shell import write
 from tests.support.standins import STAND_INS
-from tests.support.world import World, image_of
+from tests.support.world import World, image_of, prebuilt
 
 BRANCH = "ringkit/release/cart/main"
 
@@ -20,7 +20,7 @@ def hook(repository, script):
 
 
 def test_a_rerun_changes_nothing(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     first = world.release("cart")
     head = world.head(world.hld, BRANCH)
     world.edit({"NOTES": "The base moves on.\n"})
@@ -38,7 +38,7 @@ def test_a_rerun_changes_nothing(sh):
 
 
 def test_every_order_of_merging_gives_one_tree(sh):
-    world = World(sh, "cart", "pay")
+    world = prebuilt(sh, "cart", "pay")
     proposals = []
     for service, branch in (("cart", "a"), ("cart", "b"), ("pay", "a")):
         world.push(service, branch)
@@ -57,7 +57,7 @@ def test_every_order_of_merging_gives_one_tree(sh):
 
 
 def test_refresh_touches_only_what_no_longer_merges(sh):
-    world = World(sh, "cart", "pay")
+    world = prebuilt(sh, "cart", "pay")
     proposals = {}
     for service, branch in (("cart", "a"), ("cart", "b"), ("pay", "a")):
         world.push(service, branch)
@@ -72,7 +72,7 @@ def test_refresh_touches_only_what_no_longer_merges(sh):
 
 
 def test_twenty_writers_all_land(sh):
-    world = World(sh, "cart", "pay", settings="autoMerge: ['*']\n")
+    world = prebuilt(sh, "cart", "pay", settings="autoMerge: ['*']\n")
     pushes = [(service, f"f{n}") for n in range(10) for service in ("cart", "pay")]
     commits = {push: world.push(*push) for push in pushes}
 
@@ -87,8 +87,7 @@ def test_twenty_writers_all_land(sh):
 
 
 def test_a_rejection_is_retried_only_if_the_branch_moved(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     world.publish()
     world.ship("cart", "main")
     bare, calls = sh.root / "manifests.git", sh.root / "calls"
@@ -116,7 +115,7 @@ def test_a_rejection_is_retried_only_if_the_branch_moved(sh):
 
 
 def test_an_older_build_never_replaces_a_newer_one(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     source = world.source("cart")
     start = sh.git(source, "rev-parse", "HEAD")
     c1, c2 = world.push("cart", "main"), world.push("cart", "main")
@@ -141,7 +140,7 @@ def test_an_older_build_never_replaces_a_newer_one(sh):
 
 
 def test_a_persons_work_on_the_branch_is_never_dropped(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     first = world.release("cart")
     world.edit({"NOTES": "The base moves on.\n"})
     world.push("cart", "main")
@@ -173,7 +172,7 @@ def test_a_persons_work_on_the_branch_is_never_dropped(sh):
 
 
 def test_only_a_change_that_keeps_to_its_own_ring_merges_by_itself(sh):
-    world = World(sh, "cart", settings="autoMerge: [canary, 'f-*']\n")
+    world = prebuilt(sh, "cart", settings="autoMerge: [canary, 'f-*']\n")
     main = world.release("cart")
     assert main["autoMerge"] is None
     world.merge(main)
@@ -244,8 +243,7 @@ def test_a_run_that_ends_between_push_and_pull_request_is_finished_by_the_next(s
 
 
 def test_two_rings_cannot_claim_one_group_by_merging_cleanly(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     values = (world.source("cart") / "ring/config/common.yaml").read_text() + "  group: beta\n"
     proposals = []
     for branch in ("alpha", "zeta"):

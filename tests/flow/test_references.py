@@ -19,8 +19,6 @@ from tests.support.shell import PROJECT, write
 
 @pytest.mark.parametrize("page", references.PAGES)
 def test_the_reference_is_current(page):
-    if page == "errors.md" and not (DOCS / page).exists():
-        pytest.skip("there is no docs/errors.md")
     assert (DOCS / page).read_text() == references.current(page), "Run 'make docs'."
 
 

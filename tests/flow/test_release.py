@@ -3,7 +3,7 @@
 import difflib
 
 from tests.support.shell import write
-from tests.support.world import World, image_of, load
+from tests.support.world import image_of, load, prebuilt
 
 DIGEST = "sha256:" + "ab" * 32
 CONFIG = "ring/config/common.yaml"
@@ -18,7 +18,7 @@ def group_of(objects, ring):
 
 
 def test_a_ring_is_pinned_and_a_push_alone_changes_nothing(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     commit = world.ship("cart", "main", None, "--digest", DIGEST)
     assert world.entries("cart") == {
         "cart-main": {
@@ -56,7 +56,7 @@ def test_a_ring_is_pinned_and_a_push_alone_changes_nothing(sh):
 
 
 def test_odd_branches_get_stable_distinct_rings(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     long = "team/" + "x" * 80
     branches = [
         "a/b",
@@ -88,7 +88,7 @@ def test_odd_branches_get_stable_distinct_rings(sh):
 
 
 def test_tags_that_look_like_numbers_stay_text(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     for tag in ("1234567", "1234e56", "0123456", "1.10", "no"):
         body = world.release("cart", "--tag", tag, "--dry-run")["body"]
         assert f"image: registry.example.test/cart:{tag}\n" in body.replace('"', "")
@@ -98,9 +98,7 @@ def test_tags_that_look_like_numbers_stay_text(sh):
 
 
 def test_a_release_changes_one_line_of_a_hand_kept_file(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
-    world.ship("cart", "beta")
+    world = prebuilt(sh, "cart", shipped=["main", "beta"])
 
     def by_hand(text):
         beta, main = (text.index(f"  cart-{ring}:") for ring in ("beta", "main"))
@@ -122,7 +120,7 @@ def test_a_release_changes_one_line_of_a_hand_kept_file(sh):
 
 
 def test_a_new_branch_takes_neither_the_name_nor_the_group_of_its_parent(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     world.ship("cart", "main", config("ringName: main\n  group: '*'"))
     world.ship("cart", "cut")
     world.ship("cart", "beta", config("ringName: main\n  group: BETA"))
@@ -134,8 +132,7 @@ def test_a_new_branch_takes_neither_the_name_nor_the_group_of_its_parent(sh):
 
 
 def test_a_value_that_would_have_no_effect_is_refused(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     world.push("cart", "main")
     old = "subcomponents:\n  cart-main:\n    config:\n      image:\n        tag: old\n"
     world.edit({"cart/config/prod.yaml": old})
@@ -168,7 +165,7 @@ branches:
   - {match: "release/*", rings: [stable]}
   - {match: "dependabot/*", rings: []}
 """
-    world = World(sh, "cart", settings=rules)
+    world = prebuilt(sh, "cart", settings=rules)
     world.push("cart", "main")
     both = world.release("cart")
     assert [each["ring"] for each in both["rings"]] == ["canary", "main"]
@@ -188,7 +185,7 @@ branches:
 
 
 def test_each_service_of_one_repository_has_its_own_rings(sh):
-    world = World(sh)
+    world = prebuilt(sh)
     shop = sh.repository("shop", {"cart/app.py": "", "pay/app.py": ""})
     for name in ("cart", "pay"):
         world.merge(sh.json("add-service", name, "--image", f"r/{name}", cwd=shop / name))
@@ -205,7 +202,7 @@ def test_each_service_of_one_repository_has_its_own_rings(sh):
 
 
 def test_recording_the_ring_in_its_branch_starts_no_loop(sh):
-    world = World(sh, "cart", settings="autoMerge: ['*']\n")
+    world = prebuilt(sh, "cart", settings="autoMerge: ['*']\n")
     source = world.source("cart")
     write(source, {CONFIG: "# Ours.\n" + (source / CONFIG).read_text()})
     world.push("cart", "main", message="Tidy [skip ci]")

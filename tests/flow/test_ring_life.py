@@ -2,7 +2,7 @@
 
 import shutil
 
-from tests.support.world import World, files_in, image_of, objects_in
+from tests.support.world import files_in, image_of, objects_in, prebuilt
 
 CONFIG = "ring/config/common.yaml"
 
@@ -17,7 +17,7 @@ def delete_branch(world, service, branch):
 
 
 def test_promoting_all_freezes_the_builds_that_are_ahead(sh):
-    world = World(sh, "cart", "pay", "mail", settings="order: [canary, main]\n")
+    world = prebuilt(sh, "cart", "pay", "mail", settings="order: [canary, main]\n")
     ahead = {}
     for service in ("cart", "pay"):
         world.ship(service, "main", with_config(world, service, ["replicas: 5"]))
@@ -53,8 +53,7 @@ def test_promoting_all_freezes_the_builds_that_are_ahead(sh):
 
 
 def test_a_promoted_commit_outlives_its_branch(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     commit = world.ship("cart", "feature", {"new": "code"})
     bare = sh.root / "cart.git"
     sh.git(bare, "config", "receive.hideRefs", "refs/ringkit")
@@ -75,7 +74,7 @@ def test_a_promoted_commit_outlives_its_branch(sh):
 
 
 def test_a_build_that_was_rolled_back_does_not_return_by_itself(sh):
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     c1, c2, c3 = (world.ship("cart", "main") for _ in range(3))
 
     def now():
@@ -107,8 +106,7 @@ def test_a_build_that_was_rolled_back_does_not_return_by_itself(sh):
 
 
 def test_a_retired_ring_goes_whole_and_leaves_nothing_to_inherit(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     clean = files_in(world.pull() / "cart")
     world.ship("cart", "beta")
     mine = (
@@ -141,9 +139,9 @@ def test_a_retired_ring_goes_whole_and_leaves_nothing_to_inherit(sh):
 
 
 def test_prune_trusts_only_a_sound_branch_list(sh):
-    world = World(sh, "cart", settings="order: [canary, main]\n")
-    for branch in ("main", "canary", "alive", "dead"):
-        world.ship("cart", branch)
+    world = prebuilt(
+        sh, "cart", settings="order: [canary, main]\n", shipped=["main", "canary", "alive", "dead"]
+    )
     assert sh.json("prune")["changed"] is False
     delete_branch(world, "cart", "dead")
     delete_branch(world, "cart", "canary")
@@ -171,8 +169,7 @@ def test_prune_trusts_only_a_sound_branch_list(sh):
 
 
 def test_pruning_most_rings_needs_an_option(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", shipped=["main"])
     source = world.entries("cart")["cart-main"]["source"]
     more = "".join(
         f"  - {{name: cart-r{n}, method: git, source: {source}, path: ring, branch: r{n}}}\n"
@@ -185,9 +182,7 @@ def test_pruning_most_rings_needs_an_option(sh):
 
 
 def test_an_open_promotion_does_not_undo_a_hotfix(sh):
-    world = World(sh, "cart")
-    world.ship("cart", "main")
-    world.ship("cart", "canary")
+    world = prebuilt(sh, "cart", shipped=["main", "canary"])
     proposal = sh.json("promote", "cart", "--from", "canary", "--to", "main")
     sh.env["GIT_COMMITTER_DATE"] = "2099-01-01T00:00:00Z"
     hotfix = world.ship("cart", "main", {"hotfix": "1"})
@@ -208,7 +203,7 @@ def test_a_promotion_keeps_each_environments_replicas(sh):
             f"ring/config/{env}.yaml": f"config: {{replicas: {n}}}" for env, n in counts.items()
         }
 
-    world = World(sh, "cart")
+    world = prebuilt(sh, "cart")
     world.edit({"ringkit.yaml": lambda text: text.replace("[prod]", "[staging, prod]")})
     world.ship("cart", "main", replicas(staging=1, prod=8))
     world.ship("cart", "canary", replicas(staging=2))
@@ -221,8 +216,7 @@ def test_a_promotion_keeps_each_environments_replicas(sh):
 
 def test_the_last_ring_of_the_order_is_the_default_and_no_branch_takes_it(sh):
     policy = "branches: [{match: main, rings: [canary]}]\norder: [canary, stable]\n"
-    world = World(sh, "cart", settings=policy)
-    world.ship("cart", "main")
+    world = prebuilt(sh, "cart", settings=policy, shipped=["main"])
     world.merge(sh.json("promote", "cart", "--from", "canary"))
     assert sh.json("explain", "cart", cwd=world.pull())["rings"] == {"stable": 100}
     world.push("cart", "stable")

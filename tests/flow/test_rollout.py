@@ -6,21 +6,11 @@ from ringkit.rollouts import rules
 from tests.support.cluster import eventually
 from tests.support.programs import program
 from tests.support.registry import running_registry
+from tests.support.rollout_repository import CHART, STEPS, proposed, rendered, repository
 from tests.support.shell import write
 from tests.support.workloads import DEPLOYMENT, ROUTES, SERVICE, manifests, one, parsed
 
 KUSTOMIZATION = "resources:\n- service.yaml  # first\n- deployment.yaml\n- mapping.yaml\n"
-CHART = {
-    "Chart.yaml": "apiVersion: v2\nname: web\nversion: 1.0.0\n",
-    "values.yaml": "replicaCount: 2\nproxy: {tag: '1.9'}\napp: {image: shop/cart, tag: '1.9'}\n",
-    "templates/service.yaml": SERVICE.format(url="x"),
-    "templates/deployment.yaml": DEPLOYMENT.replace(
-        "name: cart\n", "name: {{ .Release.Name }}-web\n", 1
-    )
-    .replace("replicas: 2", "replicas: {{ .Values.replicaCount }}")
-    .replace("cart:1.9", "cart:{{ .Values.app.tag }}")
-    .replace("proxy:1.9", "proxy:{{ .Values.proxy.tag }}"),
-}
 OWN_ROLLOUT = """\
 apiVersion: argoproj.io/v1alpha1
 kind: Rollout
@@ -28,28 +18,11 @@ metadata: {name: shop-web}
 spec:
   workloadRef: {apiVersion: apps/v1, kind: Deployment, name: shop-web}
 """
-STEPS = ("--duration", "10m", "--increment", "25", "--replicas", "3")
 
 
 def plain(url):
     files = {"service.yaml": SERVICE.format(url=url), "deployment.yaml": DEPLOYMENT}
     return files | {"mapping.yaml": ROUTES["emissary"], "kustomization.yaml": KUSTOMIZATION}
-
-
-def repository(sh, files, url=None):
-    """The checkout `app` with these files under deploy/, and service.yaml to point at it."""
-    write(sh.root, {"service.yaml": SERVICE.format(url=url or sh.root / "app.git")})
-    return sh.repository("app", {f"deploy/{name}": text for name, text in files.items()}, url)
-
-
-def proposed(sh, checkout, result):
-    sh.git(checkout, "fetch", "-q", "origin", result["pr"]["branch"])
-    sh.git(checkout, "checkout", "-q", "FETCH_HEAD")
-    return checkout / "deploy"
-
-
-def rendered(sh, chart, *options, helm="helm"):
-    return parsed(sh.run(program(helm), "template", "shop", chart, *options).stdout)
 
 
 def images(objects):
@@ -214,12 +187,3 @@ def test_a_chart_twice_on_gitea(sh, gitea):
         {"setWeight": 50},
         {"pause": {"duration": "10m"}},
     ]
-
-
-@pytest.mark.xdist_group("cluster")
-def test_a_real_api_server_takes_the_rendered_chart(sh, cluster):
-    checkout = repository(sh, CHART)
-    result = sh.json("rollout", "service.yaml", "--deployment", "shop-web", "--tag", "2", *STEPS)
-    chart = proposed(sh, checkout, result)
-    objects = rendered(sh, chart, "-f", chart / "a8r-values-default.yaml")
-    assert len(cluster.dry_run(objects, cluster.namespace())) == 5

@@ -1,6 +1,6 @@
 """route and explain."""
 
-from tests.support.world import World
+from tests.support.world import prebuilt
 
 
 def reached(world, service, *request):
@@ -8,7 +8,7 @@ def reached(world, service, *request):
 
 
 def test_an_audience_from_first_match_to_default(sh):
-    world = World(sh, "cart", "pay")
+    world = prebuilt(sh, "cart", "pay")
     world.ship("pay", "main")
     world.ship("cart", "main")
     world.ship("cart", "canary")
@@ -39,9 +39,7 @@ def test_an_audience_from_first_match_to_default(sh):
 
 
 def test_what_cannot_be_routed_is_refused_before_any_pull_request(sh):
-    world = World(sh, "cart")
-    for branch in ("main", "a", "b"):
-        world.ship("cart", branch)
+    world = prebuilt(sh, "cart", shipped=["main", "a", "b"])
     world.merge(sh.json("route", "cart", "a", "--weight", "60"))
     for args, code, words in (
         (("b", "--weight", "50"), 1, "[weights-over-100]"),

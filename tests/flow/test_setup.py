@@ -7,7 +7,7 @@ import pytest
 from ringkit.base.files import shipped
 from ringkit.model.routing import RouterType
 from tests.support.shell import write
-from tests.support.world import World, files_in, image_of, load, objects_in
+from tests.support.world import files_in, image_of, load, objects_in, prebuilt
 
 AZURE = {"TF_BUILD": "True", "BUILD_BUILDID": "77"}
 
@@ -44,7 +44,7 @@ def test_init_twice_changes_nothing_and_says_what_it_ignores(sh):
 
 
 def test_add_service_has_no_ring_yet_and_can_be_rerun(sh):
-    world = World(sh)
+    world = prebuilt(sh)
     source = sh.repository("cart")
     add = ("add-service", "cart", "--image", "r.example.test/cart", "--port", "3000")
     dry = sh.json(*add, "--dry-run", cwd=source)
@@ -65,7 +65,7 @@ def test_add_service_has_no_ring_yet_and_can_be_rerun(sh):
 
 
 def test_add_service_keeps_a_ring_folder_and_pins_a_chart_repository(sh):
-    world = World(sh)
+    world = prebuilt(sh)
     charts = sh.repository(
         "charts", {f"web/{k}": v for k, v in files_in(shipped("charts") / "ring").items()}
     )

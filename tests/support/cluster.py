@@ -1,7 +1,7 @@
 """A real etcd, kube-apiserver and Traefik, in a network namespace of their own.
 
 There are no pods: `attach` points a Service at an HTTP server that answers with its own name.
-Use the `cluster` fixture, and mark the test `pytest.mark.xdist_group("cluster")`.
+Its tests are in tests/cluster, marked `pytest.mark.xdist_group("cluster")` so that one is started.
 """
 
 import collections
@@ -22,9 +22,9 @@ import pytest
 import requests
 
 from ringkit import yamlio
-from tests.support import network
+from tests.support import crds, network
+from tests.support.crds import documents
 from tests.support.programs import program
-from tests.support.shell import PROJECT, shared
 
 API = "https://127.0.0.1:6443"
 TOKEN = "test-admin"
@@ -56,11 +56,6 @@ def eventually(check, seconds=60):
             if time.monotonic() > deadline:
                 raise
         time.sleep(0.05)
-
-
-def documents(path):
-    files = sorted(path.rglob("*.y*ml")) if path.is_dir() else [path]
-    return [doc.data for file in files for doc in yamlio.parse_all(file.read_text(), str(file))]
 
 
 class _Backend(BaseHTTPRequestHandler):
@@ -199,7 +194,12 @@ class Cluster:
         ]
 
     def dry_run(self, objects, namespace="default"):
-        return self.apply(objects, namespace, dry_run=True)
+        """The strict schema check. It skips the rest of the test if a schema is missing."""
+        taken = self.apply(objects, namespace, dry_run=True)
+        groups = {item["apiVersion"].partition("/")[0] for item in taken}
+        if missing := ", ".join(sorted(groups & crds.unchecked_groups())):
+            pytest.skip(f"needs ../shared/reference/crds for the schemas of {missing}")
+        return taken
 
     def delete(self, objects, namespace="default"):
         for item in documents(objects) if isinstance(objects, Path) else objects:
@@ -264,7 +264,7 @@ class Cluster:
         answers = (self.request(path, host, headers).backend for _ in range(count))
         return dict(collections.Counter(answers))
 
-    def _boot(self, crds, traefik):
+    def _boot(self, traefik):
         self.run("ip", "link", "set", "lo", "up")
         self.run("ip", "address", "add", f"{POD_ADDRESS}/32", "dev", "lo")
         self.run("openssl", "genrsa", "-out", self.folder / "accounts.key", "2048")
@@ -272,7 +272,7 @@ class Cluster:
         self.start("etcd", program("etcd"), *_ETCD.split())
         self.start("kube-apiserver", program("kube-apiserver"), *_API_SERVER.split())
         eventually(lambda: self.api("GET", "/readyz") == "ok", 240)
-        for crd in self.apply(crds):
+        for crd in self.apply(crds.installed()):
             spec = crd["spec"]
             for version in (version["name"] for version in spec["versions"] if version["served"]):
                 served = f"{spec['group']}/{version}", spec["names"]["kind"]
@@ -283,28 +283,13 @@ class Cluster:
             eventually(lambda: self.fetch(TRAEFIK_PORT, "/ping")[0].status == 200, 240)
 
 
-def _crds():
-    crds = documents(PROJECT / "hld-template" / "ring-crd")
-    for folder in sorted(shared("reference/crds").iterdir()):
-        if folder.is_dir() and folder.name != "ring":  # Microsoft's no longer installs
-            crds += documents(folder)
-    for crd in crds:
-        # Emissary's needs a conversion webhook, unless it has only the version that we write.
-        if crd["spec"].pop("conversion", {}).get("strategy") == "Webhook":
-            versions = crd["spec"]["versions"]
-            crd["spec"]["versions"] = [
-                v | {"storage": True} for v in versions if v["name"] == "v3alpha1"
-            ]
-    return crds
-
-
 @contextlib.contextmanager
 def running_cluster(folder, traefik=True):
     if not (Path("/proc/thread-self").exists() and all(map(shutil.which, _NEEDED))):
         pytest.skip(f"needs Linux with {', '.join(_NEEDED)}")
     with contextlib.ExitStack() as stack:
         cluster = Cluster(folder, stack.enter_context(network.new()), stack)
-        cluster._boot(_crds(), traefik)
+        cluster._boot(traefik)
         yield cluster
 
 

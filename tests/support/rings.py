@@ -39,3 +39,26 @@ def router(type, **settings):
 
 def objects_for(rings, settings):
     return [item for items in route_files(rings, settings, ()).values() for item in items]
+
+
+OLD_SPELLING = """
+apiVersion: rings.microsoft.com/v1alpha1
+kind: Ring
+metadata:
+  name: hello-v1-123
+  contact: [team at example]
+  branchName: 1.10
+  buildId: 0123
+  buildDate:
+  commitId: 1234e56
+spec:
+  deploy:
+  entryPoints: [http, https]
+  routing:
+    service: hello
+    version: v1
+    branch:
+    group: 007
+    ports: [80, 8443]
+    initialUsers: [ann, no]
+"""

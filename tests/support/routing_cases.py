@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 from urllib.parse import urlencode
 
 from ringkit.base.errors import RingkitError
+from ringkit.model.routing import SETTINGS_OF
 from ringkit.routing.explain import explain
-from tests.support.rings import objects_for, ring
+from tests.support.rings import objects_for, ring, router
 
 PATH_RINGS = [
     ring("main", "*"),
@@ -141,3 +142,26 @@ def expressible_services(settings, count):
         if len(services) == count:
             return services
     raise AssertionError("the router refuses nearly everything")
+
+
+HOST = "shop.example.test"
+
+# A value for every setting, and the text that must then be in the objects.
+SETTINGS = {
+    "hosts": ([HOST, "b.example.test"], "b.example.test"),
+    "groupHeader": ("x-audience", "x-audience"),
+    "annotations": ({"example.test/team": "checkout"}, "checkout"),
+    "tlsSecret": ("our-certificate", "our-certificate"),
+    "certResolver": ("our-resolver", "our-resolver"),
+    "ingressClass": ("our-class", "our-class"),
+    "entryPoints": (["our-entry"], "our-entry"),
+    "middlewares": (["edge/our-login", "limit@file"], "our-login"),
+    "gateway": ("edge/our-gateway", "our-gateway"),
+    "listener": ("our-listener", "our-listener"),
+    "namespace": ("kube-public", "kube-public"),
+    "ambassadorId": ("our-emissary", "our-emissary"),
+}
+
+
+def fully_set(type):
+    return router(type, **{key: SETTINGS[key][0] for key in SETTINGS_OF[type]})

@@ -12,6 +12,7 @@ from tests.support import forks
 from tests.support.programs import program
 
 PROJECT = Path(__file__).resolve().parents[2]
+SHARED = PROJECT.parent / "shared"
 RINGKIT = Path(sys.executable).parent / "ringkit"
 # No repository of a test lasts long enough to need upkeep, or a sync to the disk.
 _GIT_CONFIG = """\
@@ -33,7 +34,7 @@ autogc = false
 
 def shared(path):
     """A file of the reference material beside the checkout; skips the test where it is absent."""
-    found = PROJECT.parent / "shared" / path
+    found = SHARED / path
     if not found.exists():
         pytest.skip(f"needs ../shared/{path}")
     return found
@@ -103,9 +104,9 @@ class Shell:
         """The checkout NAME, with `origin` at `url`, or else at a new bare NAME.git."""
         if url is None:
             url = self.root / f"{name}.git"
-            self.git(self.root, "init", "-q", "--bare", url)
+            self.git(self.root, "init", "-q", "--template=", "--bare", url)
         checkout = self.root / name
-        self.git(self.root, "init", "-q", checkout)
+        self.git(self.root, "init", "-q", "--template=", checkout)
         self.git(checkout, "remote", "add", "origin", url)
         if files is not None:
             self.commit(checkout, files, "Start")

@@ -1,5 +1,9 @@
 """An HLD, a manifest repository and services, made with the real commands."""
 
+import hashlib
+import json
+import pickle
+import shutil
 from pathlib import Path
 
 from ringkit import yamlio
@@ -94,6 +98,36 @@ class World:
     def entries(self, service):
         entries = load(self.pull() / service / "component.yaml")["subcomponents"] or []
         return {entry["name"]: entry for entry in entries}
+
+
+def prebuilt(sh, *services, shipped=(), settings=""):
+    """A World in which the first service has shipped these branches, in order.
+
+    A worker builds each step of it once, and copies it after that. `settings` is added to
+    ringkit.yaml after the services are, and before anything is shipped.
+    """
+    assert {path.name for path in sh.root.iterdir()} == {"home", "tmp"}, "call this first"
+    key = hashlib.sha256(json.dumps([services, shipped, settings]).encode()).hexdigest()
+    saved = sh.root.with_name(f"world-{key[:12]}")
+    if saved.exists():
+        shutil.copytree(saved / "files", sh.root, symlinks=True, dirs_exist_ok=True)
+        world = pickle.loads((saved / "world").read_bytes())
+        world.sh, sh.env["RINGKIT_HLD"] = sh, world.hld_url
+    else:
+        if shipped:
+            world = prebuilt(sh, *services, shipped=shipped[:-1], settings=settings)
+            world.ship(services[0], shipped[-1])
+        elif settings:
+            world = prebuilt(sh, *services)
+            world.edit({"ringkit.yaml": lambda text: text + settings})
+        elif services:
+            world = prebuilt(sh, *services[:-1])
+            world.add(services[-1])
+        else:
+            world = World(sh)
+        shutil.copytree(sh.root, saved / "files", symlinks=True)
+        write(saved, {"world": pickle.dumps(world)})
+    return world
 
 
 def load(path):

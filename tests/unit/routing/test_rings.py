@@ -5,30 +5,7 @@ from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.model.routing import Port, RouterSettings
 from ringkit.routing.ring_resource import is_ring, read_ring, valid_form
-from tests.support.cluster import Refused
-from tests.support.rings import ring, ring_data
-
-OLD_SPELLING = """
-apiVersion: rings.microsoft.com/v1alpha1
-kind: Ring
-metadata:
-  name: hello-v1-123
-  contact: [team at example]
-  branchName: 1.10
-  buildId: 0123
-  buildDate:
-  commitId: 1234e56
-spec:
-  deploy:
-  entryPoints: [http, https]
-  routing:
-    service: hello
-    version: v1
-    branch:
-    group: 007
-    ports: [80, 8443]
-    initialUsers: [ann, no]
-"""
+from tests.support.rings import OLD_SPELLING, ring, ring_data
 
 
 def test_the_old_spelling_is_rewritten_with_its_text_intact():
@@ -54,16 +31,6 @@ def test_the_old_spelling_may_leave_everything_optional_empty():
     data = ring_data("main")
     data["spec"]["routing"] |= dict.fromkeys(["group", "ports", "initialUsers", "branch"])
     assert read_ring(data, "main.yaml", 3) == ring("main")
-
-
-@pytest.mark.xdist_group("cluster")
-def test_a_strict_api_server_takes_only_the_valid_form(cluster):
-    document = yamlio.parse(OLD_SPELLING, "ring.yaml")
-    assert cluster.dry_run([valid_form(document.data, document.raw)])
-    both = [{"header": "a", "query": "b", "exact": "c"}]
-    for bad in (document.data, ring_data("x", match=both), ring_data("x", weight=101)):
-        with pytest.raises(Refused):
-            cluster.dry_run([bad])
 
 
 @pytest.mark.parametrize(

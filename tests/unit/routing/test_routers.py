@@ -13,31 +13,11 @@ from ringkit.routing.routers import ROUTERS, starter_settings
 from ringkit.routing.table import tables
 from tests.support import routing_cases as cases
 from tests.support.rings import objects_for, ring, router
+from tests.support.routing_cases import HOST, SETTINGS, fully_set
 from tests.support.standins.ingresses import STAND_INS
 
-HOST = "shop.example.test"
 MAIN = ring("main", "*")
 NGINX = "nginx.ingress.kubernetes.io/"
-
-# A value for every setting, and the text that must then be in the objects.
-SETTINGS = {
-    "hosts": ([HOST, "b.example.test"], "b.example.test"),
-    "groupHeader": ("x-audience", "x-audience"),
-    "annotations": ({"example.test/team": "checkout"}, "checkout"),
-    "tlsSecret": ("our-certificate", "our-certificate"),
-    "certResolver": ("our-resolver", "our-resolver"),
-    "ingressClass": ("our-class", "our-class"),
-    "entryPoints": (["our-entry"], "our-entry"),
-    "middlewares": (["edge/our-login", "limit@file"], "our-login"),
-    "gateway": ("edge/our-gateway", "our-gateway"),
-    "listener": ("our-listener", "our-listener"),
-    "namespace": ("kube-public", "kube-public"),
-    "ambassadorId": ("our-emissary", "our-emissary"),
-}
-
-
-def fully_set(type):
-    return router(type, **{key: SETTINGS[key][0] for key in SETTINGS_OF[type]})
 
 
 def nginx_options(item):
@@ -66,21 +46,6 @@ def test_paths_mean_the_same(type):
         for path, group, backend, seen in paths:
             answer = STAND_INS[type](objects, HOST, path, cases.Request({"group": group}))
             assert answer == (({backend: 100}, seen.partition("?")[0]) if backend else ({}, None))
-
-
-@pytest.mark.xdist_group("cluster")
-@pytest.mark.parametrize("type", ROUTERS)
-def test_a_strict_api_server_takes_the_objects(cluster, type):
-    rings = [each for rings, _ in cases.expressible_services(router(type), 8) for each in rings]
-    objects = objects_for(rings, router(type))
-    objects += objects_for(cases.PATH_RINGS, fully_set(type))
-    objects += objects_for([ring("main", "*", path="/")], router(type))
-    if Feature.NO_DEFAULT not in ROUTERS[type].lacks:
-        objects += objects_for([ring("lone", "lone")], router(type))
-    kinds = {item["kind"] for item in cluster.dry_run(objects)}
-    assert kinds == {"Service", *(kind.name for kind in ROUTERS[type].kinds)}
-    for kind in ROUTERS[type].kinds:
-        assert cluster.path(kind.api_version, kind.name).endswith(f"/{kind.plural}")
 
 
 @pytest.mark.parametrize("type", ROUTERS)
