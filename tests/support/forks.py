@@ -26,7 +26,7 @@ _STARTING = threading.Lock()
 # The libraries that ringkit imports on first use. Few runs need kopf, rattler or Azure's SDK,
 # and every fork would pay for their memory, so those are left to the runs that do.
 _LIBRARIES = """_ruamel_yaml _strptime concurrent.futures.thread difflib encodings.idna
-encodings.utf_16_le git importlib.metadata jinja2 netrc re2 requests ruamel.yaml"""
+encodings.utf_16_le importlib.metadata jinja2 netrc re2 requests ruamel.yaml"""
 _NOT_PRELOADED = ("ringkit.__main__", "ringkit.controller.")
 
 
