@@ -24,7 +24,7 @@ class UsageError(RingkitError):
 
 
 class Outage(RingkitError):
-    """A program or server failed to answer. Nothing may be concluded from it."""
+    """A program or server failed to answer. It must never be taken for a "no"."""
 
 
 def place(file: str | None, line: int | None, end: str = "") -> str:

@@ -14,7 +14,7 @@ def write_whole(path: Path, content: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     for other in path.parent.iterdir():
         if (abandoned := _DRAFT.fullmatch(other.name)) and abandoned[1] == path.name:
-            other.unlink(missing_ok=True)  # by a run that was killed
+            other.unlink(missing_ok=True)  # left by a run that was killed
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         draft.write_bytes(content)

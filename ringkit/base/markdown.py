@@ -1,4 +1,4 @@
-"""Puts anyone's text into Markdown so that it stays text."""
+"""Escapes text for Markdown, so that it cannot become a link, a mention or HTML."""
 
 import re
 

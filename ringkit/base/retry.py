@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ringkit.base.errors import RingkitError
 
-# Each round has a winner, so this outlasts as many writers.
+# One writer wins each round, so this many writers at once can all succeed.
 _ROUNDS = 60
 
 

@@ -23,6 +23,6 @@ def detect(environ: Mapping[str, str]) -> Runner:
         from ringkit.ci.gitlab import GitLabCI
 
         return GitLabCI(environ)
-    from ringkit.ci.local import Local
+    from ringkit.ci.local import NoRunner
 
-    return Local(environ)
+    return NoRunner(environ)

@@ -1,10 +1,10 @@
-"""GitLab CI. It takes no commands from a job, so only what it says about the build is special."""
+"""GitLab CI. It has no logging commands, so only reading the build's details is special."""
 
-from ringkit.ci.local import Local
+from ringkit.ci.local import NoRunner
 from ringkit.ci.runner import PULL_REQUEST, TAG, BuildInfo, repository_of
 
 
-class GitLabCI(Local):
+class GitLabCI(NoRunner):
     name = "gitlab"
 
     def build(self) -> BuildInfo:

@@ -6,7 +6,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.ci.runner import BuildInfo, Level, append, output_name
 
 
-class Local:
+class NoRunner:
     name = "local"
 
     def __init__(self, environ: Mapping[str, str]) -> None:
@@ -27,9 +27,9 @@ class Local:
         append(path, f"{output_name(name).replace('-', '_')}={value}\n", "RINGKIT_OUTPUT")
 
     def summary(self, markdown: str) -> None:
-        """There is no page to put it on."""
+        """Does nothing, since there is no page for a summary."""
 
     def annotate(
         self, level: Level, message: str, file: str | None = None, line: int | None = None
     ) -> None:
-        """The log is all there is."""
+        """Does nothing, since the problem is already in the log."""

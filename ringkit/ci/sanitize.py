@@ -1,4 +1,4 @@
-"""Keeps other people's text from giving orders to a runner or a terminal."""
+"""Escapes text, so that no runner or terminal takes it for a command."""
 
 import re
 

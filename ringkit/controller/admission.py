@@ -17,7 +17,7 @@ def id_of(ring: Ring) -> RingId:
 
 
 class Admission:
-    """Rings that agree with each other and that the router can express. First come, first kept."""
+    """The Rings that agree and that the router can express. In a conflict the earlier one wins."""
 
     def __init__(self, settings: RouterSettings) -> None:
         self.settings = settings
@@ -25,13 +25,13 @@ class Admission:
         self._tables: dict[_Key, RouteTable] = {}
 
     def offer(self, rings: Iterable[Ring]) -> dict[RingId, RingkitError]:
-        """Take what fits, in place of any earlier form of the same Ring. Gives the refusals."""
+        """Accept each Ring that fits, in place of its earlier spec. Returns the refusals."""
         services = defaultdict(list)
         for ring in rings:
             if self.rings.get(id_of(ring)) != ring:
                 services[ring.table_key].append(ring)
         refusals: dict[RingId, RingkitError] = {}
-        # Together first: swapping two rings' audiences is right only as a whole.
+        # A service's rings are tried together first: a swap of audiences is valid only as a whole.
         waiting = [ring for each in services.values() if self._refusal(each) for ring in each]
         waiting.sort(key=lambda ring: not ring.is_default)
         while waiting:
@@ -42,7 +42,7 @@ class Admission:
         return refusals
 
     def _refusal(self, offered: list[Ring]) -> RingkitError | None:
-        """Take these rings of one service, or else say why not."""
+        """Accept these rings of one service, or return the reason for refusing them."""
         key = offered[0].table_key
         new = {id_of(ring): ring for ring in offered}
         [table] = tables([*self._members(key, without=new), *offered], self.settings)

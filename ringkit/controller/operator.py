@@ -3,18 +3,19 @@
 import asyncio
 import contextlib
 import logging
+import ssl
 from collections.abc import Callable
 from typing import Any
 
-import aiohttp
 import kopf
 
 from ringkit.base.errors import RingkitError
-from ringkit.controller.api import Api, login
-from ringkit.controller.reconcile import ENDPOINT_SLICE, RING, Reconciler
+from ringkit.clients.kubernetes import Kubernetes, connect
+from ringkit.controller.reconcile import ENDPOINT_SLICE, MANAGER, RING, Reconciler
 from ringkit.model.objects import dig
 from ringkit.model.routing import RouterSettings
 from ringkit.routing.routers.base import SERVICE
+from ringkit.runtime import Runtime
 
 log = logging.getLogger(__name__)
 
@@ -23,23 +24,25 @@ RESYNC_SECONDS = 30.0
 SETTLE_SECONDS = 0.2
 
 
-def run(load: Callable[[], RouterSettings], namespace: str | None, health_port: int | None) -> bool:
+def run(
+    rt: Runtime, load: Callable[[], RouterSettings], namespace: str | None, health_port: int | None
+) -> bool:
     """Reconcile until SIGTERM or Ctrl-C. Says whether anything was written."""
     ours = logging.getLogger("ringkit")
     for name in ("kopf", "asyncio"):
         theirs = logging.getLogger(name)
         theirs.handlers, theirs.propagate = ours.handlers, False
         theirs.setLevel(max(ours.level, logging.WARNING))
-    return asyncio.run(_run(load, namespace, health_port))
+    return asyncio.run(_run(rt, load, namespace, health_port))
 
 
 async def _run(
-    load: Callable[[], RouterSettings], namespace: str | None, health_port: int | None
+    rt: Runtime, load: Callable[[], RouterSettings], namespace: str | None, health_port: int | None
 ) -> bool:
     settings = load()
-    async with aiohttp.ClientSession() as session:
-        reconciler = Reconciler(Api(session), settings, namespace)
-        # A missing CRD or permission stops the controller here, in plain words.
+    async with connect(rt.environ, rt.scratch, MANAGER) as cluster:
+        reconciler = Reconciler(cluster, settings, namespace)
+        # One pass before kopf starts, so that a missing CRD or permission gives a clear error.
         await reconciler.reconcile()
         log.info("Watching Rings in %s for %s", namespace or "all namespaces", settings.type)
         asked, stop = asyncio.Event(), asyncio.Event()
@@ -103,7 +106,7 @@ def _watches(reconciler: Reconciler, asked: asyncio.Event) -> kopf.OperatorRegis
     registry = kopf.OperatorRegistry()
 
     async def sign_in(**_: Any) -> kopf.ConnectionInfo:
-        return login()
+        return await _login(reconciler.api)
 
     async def notice(body: kopf.Body, param: Any = None, **_: Any) -> None:
         metadata = dict(body["metadata"])
@@ -119,6 +122,22 @@ def _watches(reconciler: Reconciler, asked: asyncio.Event) -> kopf.OperatorRegis
             notice
         )
     return registry
+
+
+async def _login(cluster: Kubernetes) -> kopf.ConnectionInfo:
+    """The client's credentials, for kopf's watches. kopf asks again when they expire."""
+    await cluster.renew_credentials()
+    found = cluster.credentials
+    tls = await found.ssl_context()  # type: ignore[no-untyped-call]
+    return kopf.ConnectionInfo(
+        server=found.server,
+        token=found.token and found.token.strip(),
+        ca_path=found.server_ca_file,
+        certificate_path=found.client_cert_file,
+        private_key_path=found.client_key_file,
+        insecure=isinstance(tls, ssl.SSLContext) and tls.verify_mode == ssl.CERT_NONE,
+        proxy_url=found.proxy,
+    )
 
 
 def _quiet_settings() -> kopf.OperatorSettings:

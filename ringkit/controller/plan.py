@@ -17,9 +17,9 @@ from ringkit.routing.table import tables
 
 
 @dataclass(frozen=True)
-class Plan:
-    rings: dict[RingId, Ring]  # in force; for a refused edit, the form before it
-    refusals: dict[RingId, RingkitError]  # of the present spec
+class DesiredState:
+    rings: dict[RingId, Ring]  # the accepted spec of each; after a refused edit, the earlier one
+    refusals: dict[RingId, RingkitError]  # why a Ring's present spec was refused
     ready: frozenset[RingId]
     routed: dict[RingId, RouteTable]
     services: list[Object]
@@ -46,11 +46,14 @@ def ready_services(slices: Iterable[Object]) -> frozenset[RingId]:
     )
 
 
-def plan(resources: Iterable[Object], ready: Collection[RingId], settings: RouterSettings) -> Plan:
+def plan(
+    resources: Iterable[Object], ready: Collection[RingId], settings: RouterSettings
+) -> DesiredState:
     live = [resource for resource in resources if not is_withdrawn(resource)]
     live.sort(key=lambda item: (item["metadata"]["creationTimestamp"], identify(item)))
     rings, refusals = _admit(live, settings)
-    # No other ring can stand in for the default, so taking it out again would only delete routes.
+    # A default ring that was routed once stays routed when it is not ready. No other ring could
+    # take its requests, so removing it would only delete routes.
     held = {identify(resource) for resource in live if _was_routed(resource)}
     serving = [
         ring for at, ring in rings.items() if at in ready or (ring.is_default and at in held)
@@ -67,7 +70,7 @@ def plan(resources: Iterable[Object], ready: Collection[RingId], settings: Route
         routes += shared
     routed = {id_of(ring): table for table in written for ring in table.rings}
     services = [service_of(ring) for ring in rings.values()]
-    return Plan(rings, refusals, frozenset(ready), routed, services, routes)
+    return DesiredState(rings, refusals, frozenset(ready), routed, services, routes)
 
 
 def _admit(
@@ -83,7 +86,7 @@ def _admit(
         except RingkitError as error:
             invalid[identify(resource)] = error
     admission = Admission(settings)
-    # What is in force goes first, so it is the change that loses a conflict, whatever its age.
+    # Accepted specs are offered first, so that in a conflict the edited Ring is the one refused.
     admission.offer(before)
     refusals = admission.offer(now)
     return admission.rings, invalid | refusals

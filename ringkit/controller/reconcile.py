@@ -7,9 +7,9 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from ringkit.base.errors import RingkitError
+from ringkit.clients.kubernetes import ApiError, Kubernetes
 from ringkit.controller.admission import RingId
-from ringkit.controller.api import MANAGER, Api, ApiError
-from ringkit.controller.plan import Plan, identify, plan, ready_services
+from ringkit.controller.plan import DesiredState, identify, plan, ready_services
 from ringkit.controller.status import events_of, status_of
 from ringkit.model.objects import Manifest, ObjectId, dig, mappings
 from ringkit.model.routing import RING_API_VERSION, RouterSettings
@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 RING = Kind(RING_API_VERSION, "Ring", "rings")
 ENDPOINT_SLICE = Kind("discovery.k8s.io/v1", "EndpointSlice", "endpointslices")
 EVENT = Kind("v1", "Event", "events")
+MANAGER = "ringkit-controller"
 MANAGED_BY = "app.kubernetes.io/managed-by"
 _NAMES_A_REQUEST = 50
 
@@ -28,7 +29,7 @@ _Failures = list[tuple[Object, RingkitError]]
 
 
 class _Applied(NamedTuple):
-    """What was last sent, and the object that came of it."""
+    """What was last applied, with the uid and resourceVersion that resulted."""
 
     item: Object
     uid: str
@@ -36,9 +37,9 @@ class _Applied(NamedTuple):
 
 
 class Reconciler:
-    """Every pass reads afresh, so a missed event or a kill at any point is mended by the next."""
+    """Each pass reads everything, so the next one makes up for a missed event or a kill."""
 
-    def __init__(self, api: Api, settings: RouterSettings, namespace: str | None) -> None:
+    def __init__(self, api: Kubernetes, settings: RouterSettings, namespace: str | None) -> None:
         self.api = api
         self.settings = settings
         self.namespace = namespace
@@ -48,7 +49,7 @@ class Reconciler:
         self._applied: dict[ObjectId, _Applied] = {}
 
     async def reconcile(self) -> list[RingkitError]:
-        """The writes that failed. A failed read raises, before anything is written."""
+        """Run one pass and return the writes that failed. A failed read raises before any write."""
         resources = await self.api.items(RING, self.namespace)
         self.ring_ids = frozenset(map(identify, resources))
         live = {
@@ -77,7 +78,7 @@ class Reconciler:
         return [error for _, error in failures]
 
     async def _ready(self) -> frozenset[RingId]:
-        # A longer name is no label's value, and no Service's name either.
+        # A longer name is not valid in a selector, and no Service can have it.
         names = sorted({name for _, name in self.ring_ids if len(name) <= 63})
         slices = []
         for start in range(0, len(names), _NAMES_A_REQUEST):
@@ -95,7 +96,7 @@ class Reconciler:
         live = live or await self.api.get(kind, key.namespace, key.name)
         # An edit may replace every field that showed the object to be the controller's.
         if live and not _is_ours(live) and not (last and last.uid == live["metadata"]["uid"]):
-            if kind == SERVICE:  # a chart's own Service, which rendering also leaves be
+            if kind == SERVICE:  # a chart's own Service, which rendering does not replace either
                 return
             raise RingkitError(f"{key} exists, and the controller did not make it.", "Delete it.")
         if live and _was_edited(live):
@@ -117,7 +118,7 @@ class Reconciler:
             self.changed = True
             log.info("Deleted %s", _id(item))
 
-    async def _report(self, resource: Object, wanted: Plan, failures: _Failures) -> None:
+    async def _report(self, resource: Object, wanted: DesiredState, failures: _Failures) -> None:
         namespace, name = identify(resource)
         now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
         status = status_of(resource, wanted, _failure_of((namespace, name), wanted, failures), now)
@@ -140,7 +141,7 @@ class Reconciler:
 
 
 async def _each(items: Iterable[Object], write: Callable[[Object], Awaitable[None]]) -> _Failures:
-    """Write them side by side. One that fails does not stop the rest."""
+    """Write the items concurrently. A failure does not stop the other writes."""
     failures: _Failures = []
 
     async def attempt(item: Object) -> None:
@@ -153,7 +154,7 @@ async def _each(items: Iterable[Object], write: Callable[[Object], Awaitable[Non
     return sorted(failures, key=lambda failure: _id(failure[0]))
 
 
-def _failure_of(at: RingId, wanted: Plan, failures: _Failures) -> str | None:
+def _failure_of(at: RingId, wanted: DesiredState, failures: _Failures) -> str | None:
     table = wanted.routed.get(at)
     for item, error in failures:
         if item["kind"] == "Service":
@@ -179,7 +180,7 @@ def _service_of(item: Object) -> tuple[str, ...]:
 
 
 def _is_ours(live: Object) -> bool:
-    """By who wrote its fields: a label can be removed, or copied to another object."""
+    """Whether the controller wrote any of its fields. A label could be removed or copied."""
     return any(e.get("manager") == MANAGER for e in mappings(live, "metadata", "managedFields"))
 
 

@@ -3,7 +3,7 @@
 import json
 from typing import NamedTuple
 
-from ringkit.controller.plan import Plan, identify, is_withdrawn
+from ringkit.controller.plan import DesiredState, identify, is_withdrawn
 from ringkit.model.objects import dig, mappings
 from ringkit.routing.explain import audiences
 from ringkit.routing.routers.base import Object
@@ -17,7 +17,7 @@ class _Condition(NamedTuple):
     message: str
 
 
-def status_of(resource: Object, plan: Plan, failure: str | None, now: str) -> Object:
+def status_of(resource: Object, plan: DesiredState, failure: str | None, now: str) -> Object:
     """`failure` says why the ring's Service or routes could not be written."""
     at = identify(resource)
     generation = resource["metadata"]["generation"]
@@ -43,7 +43,7 @@ def status_of(resource: Object, plan: Plan, failure: str | None, now: str) -> Ob
     return status
 
 
-def _conditions(resource: Object, plan: Plan, failure: str | None) -> dict[str, _Condition]:
+def _conditions(resource: Object, plan: DesiredState, failure: str | None) -> dict[str, _Condition]:
     at = identify(resource)
     accepted = _Condition(True, "Accepted", "The spec is in force.")
     if at in plan.refusals:
@@ -70,7 +70,7 @@ def _conditions(resource: Object, plan: Plan, failure: str | None) -> dict[str, 
 
 
 def events_of(resource: Object, status: Object, source: str, now: str) -> list[Object]:
-    """One event for each refusal or change of routing that the Ring's status did not yet tell."""
+    """One event for each refusal or change of routing that is not yet in the Ring's status."""
     told = {(c["reason"], c["message"]) for c in mappings(resource, "status", "conditions")}
     news = {
         (each["reason"], each["message"])

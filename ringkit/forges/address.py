@@ -23,7 +23,7 @@ _KNOWN: dict[str, ForgeType] = {
 
 
 @dataclass(frozen=True)
-class Address:
+class WebAddress:
     """A place on a web server."""
 
     scheme: str
@@ -44,14 +44,14 @@ class Address:
     def loopback(self) -> bool:
         return bool(re.fullmatch(r"localhost|::1|127(\.\d{1,3}){3}", self.host))
 
-    def at(self, *parts: str) -> "Address":
+    def at(self, *parts: str) -> "WebAddress":
         return replace(self, parts=parts)
 
-    def holds(self, other: "Address") -> bool:
+    def holds(self, other: "WebAddress") -> bool:
         return self.origin == other.origin and other.parts[: len(self.parts)] == self.parts
 
 
-def web(url: str | None) -> Address | None:
+def web(url: str | None) -> WebAddress | None:
     """An http or https URL, parsed; None for anything else."""
     try:
         split = urlsplit(url or "")
@@ -63,10 +63,10 @@ def web(url: str | None) -> Address | None:
     if "\\" in split.netloc or not re.fullmatch(r"[\w.:-]+", host) or ".." in parts:
         return None
     usual = {"http": 80, "https": 443}.get(split.scheme)
-    return Address(split.scheme, host, None if port == usual else port, parts) if usual else None
+    return WebAddress(split.scheme, host, None if port == usual else port, parts) if usual else None
 
 
-def repository(url: str | None, environ: Mapping[str, str]) -> Address | None:
+def repository(url: str | None, environ: Mapping[str, str]) -> WebAddress | None:
     """Where the repository is on the web, also for an ssh address. None for a path."""
     found = web(url) or _from_ssh(url or "", environ)
     if found is None or not found.parts or "_git" in found.parts:
@@ -74,7 +74,7 @@ def repository(url: str | None, environ: Mapping[str, str]) -> Address | None:
     return found.at(*found.parts[:-1], found.parts[-1].removesuffix(".git"))
 
 
-def _from_ssh(url: str, environ: Mapping[str, str]) -> Address | None:
+def _from_ssh(url: str, environ: Mapping[str, str]) -> WebAddress | None:
     ssh = urls.parse(url)
     if not ssh or ssh.scheme not in ("ssh", "git+ssh") or ":" in ssh.host:
         return None
@@ -83,27 +83,27 @@ def _from_ssh(url: str, environ: Mapping[str, str]) -> Address | None:
     parts = tuple("_git" if part == "_ssh" else part for part in found.parts)
     if found.host in _AZURE_SSH:
         if len(parts) == 4 and parts[0] == "v3":
-            return Address("https", AZURE_HOST, None, (*parts[1:3], "_git", parts[3]))
+            return WebAddress("https", AZURE_HOST, None, (*parts[1:3], "_git", parts[3]))
         login = ssh.scheme == "ssh" and re.fullmatch(r"([\w-]+)@", ssh.login)
-        return Address("https", login[1].lower() + _AZURE_OLD, None, parts) if login else None
+        return WebAddress("https", login[1].lower() + _AZURE_OLD, None, parts) if login else None
     # An ssh address does not give the web server's scheme or port, but a runner may.
     for variable in ("GITHUB_SERVER_URL", "CI_SERVER_URL", "SYSTEM_COLLECTIONURI"):
         if (server := web(environ.get(variable))) and server.host == found.host:
             return server.at(*parts)
-    return Address("https", _SSH_ALIASES.get(found.host, found.host), None, parts)
+    return WebAddress("https", _SSH_ALIASES.get(found.host, found.host), None, parts)
 
 
-def azure_organisation(address: Address) -> str | None:
+def azure_organisation(address: WebAddress) -> str | None:
     """The organisation, for an address on Azure DevOps Services."""
     if address.host == AZURE_HOST and address.parts:
         return address.parts[0]
     return address.host.removesuffix(_AZURE_OLD) if address.host.endswith(_AZURE_OLD) else None
 
 
-def azure_spellings(organisation: str) -> list[Address]:
+def azure_spellings(organisation: str) -> list[WebAddress]:
     return [
-        Address("https", AZURE_HOST, None, (organisation,)),
-        Address("https", organisation.lower() + _AZURE_OLD),
+        WebAddress("https", AZURE_HOST, None, (organisation,)),
+        WebAddress("https", organisation.lower() + _AZURE_OLD),
     ]
 
 
@@ -116,7 +116,7 @@ def forced_type(environ: Mapping[str, str]) -> ForgeType | None:
     raise RingkitError(f"RINGKIT_FORGE is {given!r}, which is no forge.", suggest(given, types))
 
 
-def evident_type(address: Address, environ: Mapping[str, str]) -> ForgeType | None:
+def evident_type(address: WebAddress, environ: Mapping[str, str]) -> ForgeType | None:
     """The forge, where the address or the runner leaves no doubt."""
 
     def serves(variable: str) -> bool:

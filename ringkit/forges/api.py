@@ -29,7 +29,7 @@ class Rejected(RingkitError):
 
 
 @dataclass(frozen=True)
-class Api:
+class ForgeApi:
     base: str
     authorization: str | None = field(repr=False)
     variable: str | None  # the environment variable that supplied the token

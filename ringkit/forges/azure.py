@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address, interface
-from ringkit.forges.address import Address
+from ringkit.forges.address import WebAddress
 from ringkit.forges.api import Rejected
 from ringkit.forges.azure_sdk import Sdk
 from ringkit.forges.connection import Connection
@@ -27,7 +27,7 @@ _STATES: dict[str, Literal["merged", "closed"]] = {"completed": "merged", "aband
 _LISTED_BODY = 400  # a list cuts each description to this
 
 
-def locate(home: Address) -> tuple[Address, str, str]:
+def locate(home: WebAddress) -> tuple[WebAddress, str, str]:
     """The collection, project and repository. A URL omits a project named as its repository."""
     if "_git" not in home.parts[:-1]:
         raise RingkitError(f"{home.url} is not on Azure Repos.", "Use the URL with /_git/ in it.")

@@ -1,4 +1,4 @@
-"""The Azure DevOps SDK, made to send through `Api` and to keep nothing on disk."""
+"""The Azure DevOps SDK, made to send through `ForgeApi` and to keep nothing on disk."""
 
 import io
 import json
@@ -8,11 +8,11 @@ from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address
-from ringkit.forges.api import Api
+from ringkit.forges.api import ForgeApi
 
 
 class Sdk:
-    def __init__(self, api: Api, scratch: Path) -> None:
+    def __init__(self, api: ForgeApi, scratch: Path) -> None:
         # Importing the SDK creates its cache folder, by default in the user's home.
         variable, before = "AZURE_DEVOPS_CACHE_DIR", os.environ.get("AZURE_DEVOPS_CACHE_DIR")
         os.environ[variable] = str(scratch)

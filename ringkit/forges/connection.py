@@ -7,8 +7,8 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError
 from ringkit.base.http import Http
 from ringkit.forges import address, credentials
-from ringkit.forges.address import Address
-from ringkit.forges.api import Api
+from ringkit.forges.address import WebAddress
+from ringkit.forges.api import ForgeApi
 from ringkit.git.repo import Git
 from ringkit.model.pulls import ForgeSettings
 
@@ -16,14 +16,14 @@ from ringkit.model.pulls import ForgeSettings
 @dataclass(frozen=True)
 class Connection:
     url: str
-    home: Address
+    home: WebAddress
     git: Git
     environ: Mapping[str, str]
     scratch: Path
     settings: ForgeSettings
     http: Http
 
-    def api_address(self, usual: Address) -> Address:
+    def api_address(self, usual: WebAddress) -> WebAddress:
         trusted = self.environ.get("RINGKIT_FORGE_API")
         if not (given := trusted or self.settings.api):
             return usual
@@ -40,9 +40,9 @@ class Connection:
             )
         return found
 
-    def api(self, base: str, permission: str, as_git: bool = False, **headers: str) -> Api:
+    def api(self, base: str, permission: str, as_git: bool = False, **headers: str) -> ForgeApi:
         found = credentials.credential_for(self.environ, self.home)
-        return Api(
+        return ForgeApi(
             base,
             (found.authorization if as_git else f"Bearer {found.token}") if found else None,
             found.variable if found else None,

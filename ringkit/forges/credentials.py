@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.forges import address
-from ringkit.forges.address import Address
+from ringkit.forges.address import WebAddress
 
 _FOR_HOST = "RINGKIT_TOKEN_"
 _FORGES_OWN = {"azure": "AZURE_DEVOPS_EXT_PAT", "gitlab": "GITLAB_TOKEN", "gitea": "GITEA_TOKEN"}
@@ -16,7 +16,7 @@ _FORGES_OWN = {"azure": "AZURE_DEVOPS_EXT_PAT", "gitlab": "GITLAB_TOKEN", "gitea
 @dataclass(frozen=True)
 class Credential:
     variable: str
-    scope: Address
+    scope: WebAddress
     token: str = field(repr=False)
     authorization: str = field(repr=False)  # as git sends it
 
@@ -27,25 +27,25 @@ def git_headers(environ: Mapping[str, str], home: str | None) -> dict[str, str]:
     return {f"{entry.scope.url}/": entry.authorization for entry in table}
 
 
-def credential_for(environ: Mapping[str, str], home: Address) -> Credential | None:
+def credential_for(environ: Mapping[str, str], home: WebAddress) -> Credential | None:
     return credential_sent(environ, home, home)
 
 
 def credential_sent(
-    environ: Mapping[str, str], home: Address | None, to: Address
+    environ: Mapping[str, str], home: WebAddress | None, to: WebAddress
 ) -> Credential | None:
     """The credential for the repository `to`, in a command that is about `home`."""
     return next((entry for entry in _table(environ, home) if entry.scope.holds(to)), None)
 
 
-def variables_for(environ: Mapping[str, str], home: Address) -> list[str]:
+def variables_for(environ: Mapping[str, str], home: WebAddress) -> list[str]:
     """The variables that could hold a token for this repository, the strongest first."""
     names = ["RINGKIT_TOKEN", _FOR_HOST + _spelling(home.host)]
     names += [name for name, scope in _offers(environ, home) if scope.holds(home)]
     return list(dict.fromkeys(names))
 
 
-def _table(environ: Mapping[str, str], home: Address | None) -> list[Credential]:
+def _table(environ: Mapping[str, str], home: WebAddress | None) -> list[Credential]:
     table: list[Credential] = []
     for variable, scope in _offers(environ, home):
         private = (
@@ -58,7 +58,9 @@ def _table(environ: Mapping[str, str], home: Address | None) -> list[Credential]
     return table
 
 
-def _offers(environ: Mapping[str, str], home: Address | None) -> Iterator[tuple[str, Address]]:
+def _offers(
+    environ: Mapping[str, str], home: WebAddress | None
+) -> Iterator[tuple[str, WebAddress]]:
     """Each variable with each place that it is for, the strongest first."""
     own = _scopes(home.at(*home.parts[:1]) if _shared(home) else home.at(), home) if home else []
     yield from (("RINGKIT_TOKEN", scope) for scope in own)
@@ -80,12 +82,12 @@ def _offers(environ: Mapping[str, str], home: Address | None) -> Iterator[tuple[
         yield from (("SYSTEM_ACCESSTOKEN", scope) for scope in _scopes(collection, home))
 
 
-def _shared(home: Address) -> bool:
+def _shared(home: WebAddress) -> bool:
     """Whether many organisations share the host, so that a token is for only one path."""
     return home.host == address.AZURE_HOST
 
 
-def _scopes(place: Address, home: Address | None) -> list[Address]:
+def _scopes(place: WebAddress, home: WebAddress | None) -> list[WebAddress]:
     """Every spelling of the address. Azure has two hosts, and ignores case where git does not."""
     scopes = [] if _shared(place) and not place.parts else [place]
     if organisation := address.azure_organisation(place):
@@ -103,7 +105,7 @@ def _spelling(host: str) -> str:
     return host.upper().replace("-", "__").replace(".", "_")
 
 
-def _server(spelling: str) -> Address | None:
+def _server(spelling: str) -> WebAddress | None:
     host = spelling.lower().replace("__", "-").replace("_", ".")
     if not re.fullmatch(r"\d+(\.\d+){3}", host):
         host = re.sub(r"\.(\d+)$", r":\1", host)
@@ -123,7 +125,7 @@ def _token(environ: Mapping[str, str], variable: str) -> str | None:
     return token
 
 
-def _header(variable: str, token: str, scope: Address, home: Address | None) -> str:
+def _header(variable: str, token: str, scope: WebAddress, home: WebAddress | None) -> str:
     azure = address.azure_organisation(scope) or (
         home and scope.holds(home) and "_git" in home.parts
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.forges import interface
-from ringkit.forges.address import Address
+from ringkit.forges.address import WebAddress
 from ringkit.forges.api import Rejected
 from ringkit.forges.connection import Connection
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus
@@ -28,7 +28,7 @@ class GitHub(Hosted):
         super().__init__(connection)
         home = connection.home
         cloud = home.host == "github.com" or home.host.endswith(".ghe.com")
-        usual = Address("https", f"api.{home.host}") if cloud else home.at("api", "v3")
+        usual = WebAddress("https", f"api.{home.host}") if cloud else home.at("api", "v3")
         root = connection.api_address(usual).url
         self._graphql = root.removesuffix("/v3") + "/graphql"
         self._owner, repository = home.parts[-2:]
@@ -36,7 +36,7 @@ class GitHub(Hosted):
             f"{root}/repos/{self._owner}/{repository}",
             _PERMISSION,
             False,
-            **{"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
+            **{"Accept": "application/vnd.github+json", "X-GitHub-ForgeApi-Version": "2022-11-28"},
         )
 
     def _list(self, branch: str | None) -> Iterable[PullStatus]:

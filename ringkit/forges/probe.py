@@ -3,12 +3,12 @@
 from ringkit.base.errors import RingkitError
 from ringkit.base.http import Http, NoAnswer
 from ringkit.forges import address
-from ringkit.forges.address import Address
+from ringkit.forges.address import WebAddress
 from ringkit.model.objects import dig
 from ringkit.model.pulls import ForgeType
 
 
-def probe(home: Address, http: Http) -> ForgeType | None:
+def probe(home: WebAddress, http: Http) -> ForgeType | None:
     """The forge at this address, from one request with no token. None if it is no forge."""
 
     def unsure(why: str) -> RingkitError:
@@ -35,7 +35,7 @@ def probe(home: Address, http: Http) -> ForgeType | None:
     return "gitea" if version or b"Only signed in user is allowed" in reply.body else None
 
 
-def gitea_denies_push(repository: Address, authorization: str, http: Http) -> bool:
+def gitea_denies_push(repository: WebAddress, authorization: str, http: Http) -> bool:
     """Gitea lets any reader begin a push, for the sake of refs/for/, so only its API can tell."""
     try:
         if probe(repository, http) != "gitea":

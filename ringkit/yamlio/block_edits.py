@@ -4,11 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 from ringkit.yamlio import emit
-from ringkit.yamlio.nodes import LIST, MAPPING, SCALAR, Node
-from ringkit.yamlio.source import Slot, Source, Splice, values
+from ringkit.yamlio.nodes import LIST, MAPPING, SCALAR, YamlNode
+from ringkit.yamlio.source import Source, Splice, ValueSlot, values
 
 
-def add(source: Source, block: Node, index: int, entries: Any) -> list[Splice]:
+def add(source: Source, block: YamlNode, index: int, entries: Any) -> list[Splice]:
     """Put `entries`, a mapping or list like `block`, before its entry number `index`."""
     style = source.style
     if block.kind == LIST:
@@ -22,7 +22,7 @@ def add(source: Source, block: Node, index: int, entries: Any) -> list[Splice]:
     if not source.starts_line(first):
         return [Splice(first, first, text[margin:] + " " * margin)]
     position = source.line_start(first)
-    # Comments just above an entry are about that entry; those atop a file are about the file.
+    # Comments just above an entry are about that entry; those at the top, about the file.
     while block is not source.root:
         above = source.line_start(position - len(source.newline))
         column = source.comment_column(above)
@@ -32,7 +32,7 @@ def add(source: Source, block: Node, index: int, entries: Any) -> list[Splice]:
     return [Splice(position, position, text)]
 
 
-def delete(source: Source, slot: Slot, index: int) -> list[Splice]:
+def delete(source: Source, slot: ValueSlot, index: int) -> list[Splice]:
     """Take out entry number `index` of the slot's collection. Comments on other lines stay."""
     block = slot.node
     start, end = source.entry_start(block, index), source.end(values(block)[index])
@@ -55,7 +55,7 @@ def delete(source: Source, slot: Slot, index: int) -> list[Splice]:
     return [Splice(head, head, f" {empty}"), lines]
 
 
-def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
+def put(source: Source, slot: ValueSlot, value: Any) -> list[Splice]:
     """Replace the value of an entry, whatever shape each has. Comments around it stay."""
     old, parent = slot.node, slot.parent
     if parent is None:
@@ -82,7 +82,7 @@ def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
     ]
 
 
-def _removals(source: Source, old: Node, head: int) -> list[Splice]:
+def _removals(source: Source, old: YamlNode, head: int) -> list[Splice]:
     if old.start == old.end:
         return []
     start, end = max(head, source.back_over(" \t\r\n", old.start)), source.end(old)
@@ -95,7 +95,7 @@ def _removals(source: Source, old: Node, head: int) -> list[Splice]:
     return [Splice(start, end)]
 
 
-def _put_root(source: Source, old: Node, value: Any) -> list[Splice]:
+def _put_root(source: Source, old: YamlNode, value: Any) -> list[Splice]:
     lines = emit.block(value, source.style) if emit.is_filled(value) else [emit.inline(value)]
     text = _lines(source, lines, 0)
     if old.start == old.end:

@@ -10,7 +10,7 @@ from typing import Any
 from ringkit.base.errors import RingkitError
 from ringkit.yamlio import json_reader, yaml_reader
 from ringkit.yamlio.encoding import read_text
-from ringkit.yamlio.nodes import SCALAR, Duplicate, Key, Node, Tree
+from ringkit.yamlio.nodes import SCALAR, Duplicate, Key, YamlNode, YamlTree
 
 _BLOCK_HEADER = re.compile(r"(?:[&!]\S*+|\s|#.*+)*+([|>][-+0-9]*)")
 
@@ -25,7 +25,7 @@ class Document:
     first_line: int = 1  # of `text`
     duplicates: tuple[Duplicate, ...] = ()
     _line: int = 1  # of the top value
-    _root: Callable[[], Node] | None = field(default=None, repr=False, compare=False)
+    _root: Callable[[], YamlNode] | None = field(default=None, repr=False, compare=False)
 
     def line(self, *keys: Key) -> int:
         """The line of that key or index, or of its nearest ancestor that exists."""
@@ -56,14 +56,14 @@ def parse(text: str, name: str) -> Document:
 def parse_all(text: str, name: str) -> list[Document]:
     text = text.lstrip("\ufeff")
 
-    def trees() -> list[Tree]:
+    def trees() -> list[YamlTree]:
         return filled(read(text, name, as_json=False))
 
-    # A tree takes three times the memory of its data, and few manifests are ever asked for a
-    # key's line. So the trees are let go, and read again for the first that is.
+    # A tree takes three times the memory of its data, and a key's line is seldom needed. So the
+    # trees are dropped, and the text is parsed again when a line is first asked for.
     again = cache(trees)
 
-    def root(index: int) -> Node:
+    def root(index: int) -> YamlNode:
         return again()[index].root
 
     return [document_of(tree, text, name, partial(root, n)) for n, tree in enumerate(trees())]
@@ -79,16 +79,16 @@ def _single(text: str, name: str, *, as_json: bool) -> Document:
     return document_of(tree, text, name) if tree else Document(None, name)
 
 
-def read(text: str, name: str, *, as_json: bool) -> list[Tree]:
+def read(text: str, name: str, *, as_json: bool) -> list[YamlTree]:
     reader = json_reader.read if as_json or json_reader.is_json(text) else yaml_reader.read
     return reader(text, name)
 
 
-def filled(trees: list[Tree]) -> list[Tree]:
+def filled(trees: list[YamlTree]) -> list[YamlTree]:
     return [tree for tree in trees if tree.root.value is not None]
 
 
-def only(trees: list[Tree], name: str) -> Tree | None:
+def only(trees: list[YamlTree], name: str) -> YamlTree | None:
     if len(trees) > 1:
         raise RingkitError(
             "A second document starts here, but this file takes only one.",
@@ -100,7 +100,7 @@ def only(trees: list[Tree], name: str) -> Tree | None:
 
 
 def document_of(
-    tree: Tree, text: str, name: str, root: Callable[[], Node] | None = None
+    tree: YamlTree, text: str, name: str, root: Callable[[], YamlNode] | None = None
 ) -> Document:
     own = text[tree.start : tree.end]
     if not own.endswith("\n"):
@@ -111,7 +111,7 @@ def document_of(
     )
 
 
-def terminated(text: str, root: Node, newline: str) -> str:
+def terminated(text: str, root: YamlNode, newline: str) -> str:
     """The text with a final line break, which a block scalar at its end must not take in."""
     last = root
     while last.children:

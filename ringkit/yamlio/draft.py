@@ -9,14 +9,14 @@ from typing import Any
 from ringkit.base.errors import RingkitError
 from ringkit.yamlio import document, edits, sharing
 from ringkit.yamlio.document import Document
-from ringkit.yamlio.nodes import FLOW, LIST, MAPPING, SCALAR, Key, Node, Tree, same
-from ringkit.yamlio.source import Slot, Source, Splice, newline_of, values
+from ringkit.yamlio.nodes import FLOW, LIST, MAPPING, SCALAR, Key, YamlNode, YamlTree, same
+from ringkit.yamlio.source import Source, Splice, ValueSlot, newline_of, values
 
 Keys = tuple[Key, ...]
 
 ABSENT: Any = object()
 
-# Far more than any path needs; a bound, so that a wrong splice ends in a refusal.
+# Far more than any edit needs. The limit makes a wrong splice end in an error, not a loop.
 _STEPS_A_KEY = 8
 
 
@@ -35,16 +35,16 @@ def _alike(one: str, other: str) -> int:
 
 
 @dataclass(frozen=True)
-class Draft:
+class EditedText:
     text: str
     name: str
-    trees: list[Tree]
+    trees: list[YamlTree]
     number: int  # of the tree under edit; 0 where there is none yet
     as_json: bool
     wary: bool = False
 
     @staticmethod
-    def open(text: str, name: str, index: int | None, *, as_json: bool) -> "Draft":
+    def open(text: str, name: str, index: int | None, *, as_json: bool) -> "EditedText":
         trees = document.read(text, name, as_json=as_json)
         filled = document.filled(trees)
         if index is None or (index == 0 and not filled):
@@ -56,7 +56,7 @@ class Draft:
                 f"There is no document number {index + 1}; the file has {len(filled)}.", file=name
             )
         number = next((n for n, tree in enumerate(trees) if tree is chosen), 0)
-        return Draft(text, name, trees, number, as_json)
+        return EditedText(text, name, trees, number, as_json)
 
     @cached_property
     def document(self) -> Document:
@@ -67,7 +67,7 @@ class Draft:
     @cached_property
     def _source(self) -> Source:
         if not self.trees:
-            root = Node(SCALAR, len(self.text), len(self.text), 1, None)
+            root = YamlNode(SCALAR, len(self.text), len(self.text), 1, None)
             return Source(self.text, root, self.as_json, self.wary)
         tree = self.trees[self.number]
         # A lone {} in a YAML file is how Fabrikate writes "nothing yet", not a choice of JSON.
@@ -82,7 +82,7 @@ class Draft:
             node = found[1]
         return node.value
 
-    def edited(self, change: "Callable[[Draft], Draft]", *, wary: bool) -> "Draft":
+    def edited(self, change: "Callable[[EditedText], EditedText]", *, wary: bool) -> "EditedText":
         """Apply `change` to whole lines, then give the text back the ending that it had."""
         draft = replace(self, wary=wary)
         if not self.text or self.text.endswith(("\n", "\r")):
@@ -102,7 +102,7 @@ class Draft:
                 continue
         return draft
 
-    def put(self, keys: Keys, value: Any, *, sort: bool = False) -> "Draft":
+    def put(self, keys: Keys, value: Any, *, sort: bool = False) -> "EditedText":
         intended = self._with(self.get(()), keys, 0, value)
         draft = self._unshared(keys, removing=False)
         slot, depth = draft._reach(keys)
@@ -121,7 +121,7 @@ class Draft:
                 index = next((n for n in later if names[n] > str(keys[depth])), index)
         return draft._splice(edits.add(draft._source, node, index, value), intended)
 
-    def insert(self, keys: Keys, index: int, value: Any) -> "Draft":
+    def insert(self, keys: Keys, index: int, value: Any) -> "EditedText":
         items = self.get(keys)
         if items is ABSENT or items in (None, {}):
             items = []
@@ -136,7 +136,7 @@ class Draft:
         node = draft._reach(keys)[0].node
         return draft._splice(edits.add(draft._source, node, index, [value]), intended)
 
-    def remove(self, keys: Keys) -> "Draft":
+    def remove(self, keys: Keys) -> "EditedText":
         if not keys:
             return self.put((), {})
         *above, key = keys
@@ -152,7 +152,7 @@ class Draft:
             if len(written) < 2:
                 splices = edits.delete(draft._source, slot, written[0]) if written else []
                 return draft._splice(splices, intended)
-            # The last goes first: it may use an anchor in the others.
+            # The last is removed first, since it may use an anchor in the others.
             splices = edits.delete(draft._source, slot, written[-1])
             draft = draft._reread(draft._source.spliced(splices))
 
@@ -177,8 +177,8 @@ class Draft:
         item = self._with(data[key] if key < len(data) else None, keys, depth + 1, value)
         return [*data[:key], item, *data[key + 1 :]]
 
-    def _unshared(self, keys: Keys, *, removing: bool) -> "Draft":
-        """Not verified by itself: the edit that follows is, and covers this."""
+    def _unshared(self, keys: Keys, *, removing: bool) -> "EditedText":
+        """This step is not verified, because verifying the edit that follows covers it."""
         draft = self
         for _ in range(_STEPS_A_KEY * (len(keys) + 1)):
             splices = sharing.next_step(draft._source, keys, removing=removing)
@@ -187,30 +187,30 @@ class Draft:
             draft = draft._reread(draft._source.spliced(splices))
         raise Misfit
 
-    def _reach(self, keys: Keys) -> tuple[Slot, int]:
+    def _reach(self, keys: Keys) -> tuple[ValueSlot, int]:
         """The deepest value on the path that is written there, and how many keys lead to it."""
-        slot = Slot(self._source.root)
+        slot = ValueSlot(self._source.root)
         for depth, key in enumerate(keys):
             if (index := sharing.own_index(slot.node, key)) is None:
                 return slot, depth
-            slot = Slot(values(slot.node)[index], slot.node, index)
+            slot = ValueSlot(values(slot.node)[index], slot.node, index)
         return slot, len(keys)
 
-    def _holds_comment(self, empty: Node, value: Any) -> bool:
+    def _holds_comment(self, empty: YamlNode, value: Any) -> bool:
         """Empty brackets with a comment inside are filled rather than replaced."""
         fits = empty.style == FLOW and type(empty.value) is type(value)
         return fits and "#" in self.text[empty.start : empty.end]
 
-    def _splice(self, splices: list[Splice], intended: Any) -> "Draft":
+    def _splice(self, splices: list[Splice], intended: Any) -> "EditedText":
         return self._become(self._source.spliced(splices), intended)
 
-    def _become(self, text: str, intended: Any) -> "Draft":
+    def _become(self, text: str, intended: Any) -> "EditedText":
         draft = self._reread(text)
         if not same(draft.get(()), intended):
             raise Misfit
         return draft
 
-    def _reread(self, text: str) -> "Draft":
+    def _reread(self, text: str) -> "EditedText":
         """The draft of `text`, whose other documents must be as they were."""
         try:
             draft = replace(

@@ -8,7 +8,7 @@ from ringkit.base import files
 from ringkit.base.errors import RingkitError
 from ringkit.yamlio import encoding
 from ringkit.yamlio.document import Document
-from ringkit.yamlio.draft import ABSENT, Draft, Misfit, dotted
+from ringkit.yamlio.draft import ABSENT, EditedText, Misfit, dotted
 from ringkit.yamlio.nodes import Key, same
 
 
@@ -22,11 +22,10 @@ class Editor:
         self.path = path
         self.name = name
         self._saved = encoding.read_bytes(path, name) if path.exists() else b""
-        mark, self._codec = encoding.encoding_of(self._saved)
-        text = encoding.decode(self._saved, name)
+        text, self._codec = encoding.decode_with_codec(self._saved, name)
         body = text.lstrip("\ufeff")
-        self._prefix = mark + text[: len(text) - len(body)].encode(self._codec)
-        self._draft = Draft.open(body, name, document, as_json=path.suffix.lower() == ".json")
+        self._prefix = self._saved.removesuffix(body.encode(self._codec))  # byte order marks
+        self._draft = EditedText.open(body, name, document, as_json=path.suffix.lower() == ".json")
 
     @property
     def document(self) -> Document:
@@ -67,7 +66,7 @@ class Editor:
         if self._draft.get(keys) is not ABSENT:
             self._edit(keys, lambda draft: draft.remove(tuple(keys)))
 
-    def _edit(self, keys: Sequence[Key], change: Callable[[Draft], Draft]) -> None:
+    def _edit(self, keys: Sequence[Key], change: Callable[[EditedText], EditedText]) -> None:
         for wary in (False, True):
             try:
                 self._draft = self._draft.edited(change, wary=wary)
@@ -82,7 +81,7 @@ class Editor:
         )
 
 
-def _assign(draft: Draft, keys: tuple[Key, ...], new: Any, sort: bool) -> Draft:
+def _assign(draft: EditedText, keys: tuple[Key, ...], new: Any, sort: bool) -> EditedText:
     """Change only the parts that differ, so that the comments among the rest stay."""
     old = draft.get(keys)
     if same(old, new):

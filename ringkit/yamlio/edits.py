@@ -3,11 +3,11 @@
 from typing import Any
 
 from ringkit.yamlio import block_edits, emit, flow_edits
-from ringkit.yamlio.nodes import FLOW, SCALAR, Node
-from ringkit.yamlio.source import Slot, Source, Splice
+from ringkit.yamlio.nodes import FLOW, SCALAR, YamlNode
+from ringkit.yamlio.source import Source, Splice, ValueSlot
 
 
-def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
+def put(source: Source, slot: ValueSlot, value: Any) -> list[Splice]:
     """Replace the slot's value."""
     old = slot.node
     in_flow = slot.parent is not None and slot.parent.style == FLOW
@@ -21,20 +21,20 @@ def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
     return block_edits.put(source, slot, value)
 
 
-def add(source: Source, collection: Node, index: int, entries: Any) -> list[Splice]:
+def add(source: Source, collection: YamlNode, index: int, entries: Any) -> list[Splice]:
     """Put `entries`, a mapping or list of one, before entry number `index`."""
     layout = flow_edits if collection.style == FLOW else block_edits
     splices: list[Splice] = layout.add(source, collection, index, entries)
     return splices
 
 
-def delete(source: Source, slot: Slot, index: int) -> list[Splice]:
+def delete(source: Source, slot: ValueSlot, index: int) -> list[Splice]:
     """Take entry number `index` out of the slot's collection."""
     layout = flow_edits if slot.node.style == FLOW else block_edits
     splices: list[Splice] = layout.delete(source, slot, index)
     return splices
 
 
-def _is_word(node: Node) -> bool:
+def _is_word(node: YamlNode) -> bool:
     """A plain or quoted scalar that is not left blank."""
     return node.kind == SCALAR and node.style not in ("|", ">") and bool(node.text or node.style)

@@ -1,21 +1,11 @@
 """Bytes to text, in the encodings that editors and PowerShell save."""
 
-import codecs
 from pathlib import Path
+
+import webencodings
 
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
-
-_MARKS = (
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
-)
-
-
-def encoding_of(content: bytes) -> tuple[bytes, str]:
-    """The byte order mark, which may be empty, and the codec of what follows it."""
-    return next((pair for pair in _MARKS if content.startswith(pair[0])), (b"", "utf-8"))
 
 
 def read_bytes(path: Path, name: str) -> bytes:
@@ -32,22 +22,26 @@ def read_bytes(path: Path, name: str) -> bytes:
 
 
 def decode(content: bytes, name: str) -> str:
+    return decode_with_codec(content, name)[0]
+
+
+def decode_with_codec(content: bytes, name: str) -> tuple[str, str]:
+    """The text and its codec: UTF-8, or UTF-16 where a byte order mark says so."""
     if len(content) > limits.FILE_BYTES:
         raise RingkitError(
             f"The file is larger than the limit of {limits.FILE_BYTES // limits.MB} MB.",
             "Split it into smaller files.",
             file=name,
         )
-    mark, codec = encoding_of(content)
-    body = content[len(mark) :]
     try:
-        text = body.decode(codec)
+        text, encoding = webencodings.decode(content, "utf-8", errors="strict")
     except UnicodeDecodeError as error:
         raise RingkitError(
-            f"The text is not valid {codec.upper()} (byte 0x{body[error.start]:02X}).",
+            f"The text is not valid {error.encoding.upper()} "
+            f"(byte 0x{error.object[error.start]:02X}).",
             "Save the file as UTF-8.",
             file=name,
-            line=body[: error.start].decode(codec).count("\n") + 1,
+            line=error.object[: error.start].decode(error.encoding).count("\n") + 1,
         ) from None
     if "\0" in text:
         raise RingkitError(
@@ -56,7 +50,7 @@ def decode(content: bytes, name: str) -> str:
             file=name,
             line=text.count("\n", 0, text.index("\0")) + 1,
         )
-    return text
+    return text, encoding.codec_info.name
 
 
 def read_text(path: Path, name: str) -> str:

@@ -4,11 +4,11 @@ import json
 from typing import Any
 
 from ringkit.yamlio import emit
-from ringkit.yamlio.nodes import MAPPING, Node
-from ringkit.yamlio.source import Slot, Source, Splice, values
+from ringkit.yamlio.nodes import MAPPING, YamlNode
+from ringkit.yamlio.source import Source, Splice, ValueSlot, values
 
 
-def add(source: Source, flow: Node, index: int, entries: Any) -> list[Splice]:
+def add(source: Source, flow: YamlNode, index: int, entries: Any) -> list[Splice]:
     """Put `entries`, a mapping or list of one, before entry number `index` of `flow`."""
     if not flow.children:
         inside = source.body(flow) + 1
@@ -33,7 +33,7 @@ def add(source: Source, flow: Node, index: int, entries: Any) -> list[Splice]:
     return [Splice(end, end, comma), Splice(below, below, gap + text)]
 
 
-def delete(source: Source, slot: Slot, index: int) -> list[Splice]:
+def delete(source: Source, slot: ValueSlot, index: int) -> list[Splice]:
     flow, text = slot.node, source.text
     start, end = _span(source, flow, index)
     opening, closing = source.body(flow) + 1, flow.end - 1
@@ -58,7 +58,7 @@ def delete(source: Source, slot: Slot, index: int) -> list[Splice]:
     return [*commas, Splice(start, end + len(rest) - len(rest.lstrip(" \t")))]
 
 
-def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
+def put(source: Source, slot: ValueSlot, value: Any) -> list[Splice]:
     old, parent = slot.node, slot.parent
     tall = parent is None or _is_tall(source, parent)
     text = _value(source, value, source.indentation(old.start) if tall else None)
@@ -71,7 +71,7 @@ def put(source: Source, slot: Slot, value: Any) -> list[Splice]:
     return [Splice(head, head, f"{colon} {text}")]
 
 
-def _span(source: Source, flow: Node, index: int) -> tuple[int, int]:
+def _span(source: Source, flow: YamlNode, index: int) -> tuple[int, int]:
     value = values(flow)[index]
     if flow.kind != MAPPING:
         return value.start, value.end
@@ -79,7 +79,7 @@ def _span(source: Source, flow: Node, index: int) -> tuple[int, int]:
     return flow.children[2 * index].start, end
 
 
-def _is_tall(source: Source, flow: Node) -> bool:
+def _is_tall(source: Source, flow: YamlNode) -> bool:
     """Whether its entries start on lines of their own."""
     return bool(flow.children) and source.starts_line(flow.children[0].start)
 

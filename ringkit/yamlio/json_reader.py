@@ -7,7 +7,7 @@ from itertools import islice
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
 from ringkit.yamlio import nodes, scalars, syntax
-from ringkit.yamlio.nodes import FLOW, LIST, MAPPING, SCALAR, Duplicate, Node, Tree
+from ringkit.yamlio.nodes import FLOW, LIST, MAPPING, SCALAR, Duplicate, YamlNode, YamlTree
 
 _TOKEN = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]|[^\s,:\[\]{}"]+')
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -36,7 +36,7 @@ def _check(text: str) -> None:
     json.loads(text, parse_constant=refuse, parse_int=len, object_pairs_hook=len)
 
 
-def read(text: str, name: str) -> list[Tree]:
+def read(text: str, name: str) -> list[YamlTree]:
     if not text.strip():
         return []
     if _is_vast(text):
@@ -55,11 +55,11 @@ def read(text: str, name: str) -> list[Tree]:
     return [_tree(text, name)]
 
 
-def _tree(text: str, name: str) -> Tree:
+def _tree(text: str, name: str) -> YamlTree:
     """The text is known to be valid, so commas and colons can be passed over."""
     duplicates: list[Duplicate] = []
-    siblings: list[Node] = []
-    parents: list[tuple[Node, list[Node]]] = []
+    siblings: list[YamlNode] = []
+    parents: list[tuple[YamlNode, list[YamlNode]]] = []
     line, position, values_left = 1, 0, limits.YAML_NODES
     for token in _TOKEN.finditer(text):
         word, (start, end) = token[0], token.span()
@@ -79,15 +79,15 @@ def _tree(text: str, name: str) -> Tree:
         if word in ("[", "{"):
             if len(parents) >= limits.NESTING:
                 raise nodes.too_deep(name, line)
-            node = Node(LIST if word == "[" else MAPPING, start, end, line, None, style=FLOW)
+            node = YamlNode(LIST if word == "[" else MAPPING, start, end, line, None, style=FLOW)
             siblings.append(node)
             parents.append((node, siblings))
             node.children = siblings = []
         elif word[0] == '"':
             # Go, too, reads half a surrogate pair as the replacement character.
             value = _SURROGATE.sub("\ufffd", json.loads(word))
-            siblings.append(Node(SCALAR, start, end, line, value, value, '"'))
+            siblings.append(YamlNode(SCALAR, start, end, line, value, value, '"'))
         else:
-            siblings.append(Node(SCALAR, start, end, line, scalars.resolve(word), word))
+            siblings.append(YamlNode(SCALAR, start, end, line, scalars.resolve(word), word))
     duplicates.sort(key=lambda twice: twice.line)
-    return Tree(siblings[0], 0, len(text), 1, tuple(duplicates), is_json=True)
+    return YamlTree(siblings[0], 0, len(text), 1, tuple(duplicates), is_json=True)

@@ -15,7 +15,7 @@ FLOW = "flow"
 
 
 @dataclass(slots=True, eq=False)
-class Node:
+class YamlNode:
     """Filled in by a reader and not changed afterwards."""
 
     kind: str
@@ -27,29 +27,29 @@ class Node:
     style: str = ""  # a scalar's quotation mark, | or >; FLOW for a collection in brackets
     anchor: str | None = None
     tag: str | None = None
-    children: Sequence["Node"] = ()  # a mapping's keys and values alternate
-    target: "Node | None" = None  # of an alias
-    _members: "dict[str, tuple[Node, Node]] | None" = None
+    children: Sequence["YamlNode"] = ()  # a mapping's keys and values alternate
+    target: "YamlNode | None" = None  # of an alias
+    _members: "dict[str, tuple[YamlNode, YamlNode]] | None" = None
 
     @property
-    def real(self) -> "Node":
+    def real(self) -> "YamlNode":
         return self.target or self
 
     @property
     def is_merge(self) -> bool:
         return self.text == "<<" and (self.tag == TAG + "merge" or not (self.style or self.tag))
 
-    def pairs(self) -> list[tuple["Node", "Node"]]:
+    def pairs(self) -> list[tuple["YamlNode", "YamlNode"]]:
         return list(zip(self.children[::2], self.children[1::2], strict=True))
 
-    def sources(self) -> Sequence["Node"]:
+    def sources(self) -> Sequence["YamlNode"]:
         """What this value of `<<` merges, the weakest first."""
         return self.children[::-1] if self.kind == LIST else [self]
 
-    def members(self) -> dict[str, tuple["Node", "Node"]]:
-        """The key and value that count for each name, merged ones included."""
+    def members(self) -> dict[str, tuple["YamlNode", "YamlNode"]]:
+        """The key and value in effect for each name, merged ones included."""
         if self._members is None:
-            found: dict[str, tuple[Node, Node]] = {}
+            found: dict[str, tuple[YamlNode, YamlNode]] = {}
             for key, value in self.pairs():
                 if key.is_merge:
                     for source in value.sources():
@@ -59,7 +59,7 @@ class Node:
             self._members = found
         return self._members
 
-    def child(self, key: Key) -> tuple["Node", "Node"] | None:
+    def child(self, key: Key) -> tuple["YamlNode", "YamlNode"] | None:
         """Where the entry starts, and its value. Looks through aliases and merges."""
         node = self.real
         if node.kind == MAPPING:
@@ -68,7 +68,7 @@ class Node:
             return node.children[key], node.children[key]
         return None
 
-    def walk(self) -> Iterator["Node"]:
+    def walk(self) -> Iterator["YamlNode"]:
         """This node and all that are written inside it, in the order of the text."""
         waiting = [self]
         while waiting:
@@ -79,7 +79,7 @@ class Node:
 
 @dataclass(frozen=True)
 class Duplicate:
-    """A key that stands twice in one mapping. The later value counts."""
+    """A key that appears twice in one mapping. The later value wins."""
 
     key: str
     line: int
@@ -88,10 +88,10 @@ class Duplicate:
 
 
 @dataclass(frozen=True)
-class Tree:
+class YamlTree:
     """One document of a text, which spans `start` to `end` without its markers."""
 
-    root: Node
+    root: YamlNode
     start: int
     end: int
     line: int
@@ -110,8 +110,8 @@ def same(one: Any, other: Any) -> bool:
     return bool(one == other or (one != one and other != other))
 
 
-def duplicates_in(mapping: Node) -> Iterator[Duplicate]:
-    seen: dict[str, tuple[Node, Node]] = {}
+def duplicates_in(mapping: YamlNode) -> Iterator[Duplicate]:
+    seen: dict[str, tuple[YamlNode, YamlNode]] = {}
     for key, value in mapping.pairs():
         if not key.is_merge:
             first_key, first = seen.setdefault(key.real.text, (key, value))

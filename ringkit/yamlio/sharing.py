@@ -1,15 +1,15 @@
-"""Splices that change no value but end some sharing, so that one value can change alone."""
+"""Expands aliases and merges without changing the data, so that one value can be edited alone."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from ringkit.yamlio import edits, emit
-from ringkit.yamlio.nodes import ALIAS, FLOW, LIST, MAPPING, Key, Node
+from ringkit.yamlio.nodes import ALIAS, FLOW, LIST, MAPPING, Key, YamlNode
 from ringkit.yamlio.scalars import Verbatim
-from ringkit.yamlio.source import Slot, Source, Splice, values
+from ringkit.yamlio.source import Source, Splice, ValueSlot, values
 
 
-def own_index(collection: Node, key: Key) -> int | None:
+def own_index(collection: YamlNode, key: Key) -> int | None:
     """The number of the entry that gives `key` its value; None if it is absent or merged."""
     found = collection.child(key)
     if found is None or collection.kind == ALIAS:
@@ -17,13 +17,13 @@ def own_index(collection: Node, key: Key) -> int | None:
     return next((n for n, value in enumerate(values(collection)) if value is found[1]), None)
 
 
-def written_indexes(mapping: Node, key: Key) -> list[int]:
-    """The entries that spell out `key`, whether or not they count."""
+def written_indexes(mapping: YamlNode, key: Key) -> list[int]:
+    """The entries that have `key`, including those that a later one overrides."""
     names = mapping.children[::2]
     return [n for n, name in enumerate(names) if name.real.text == str(key) and not name.is_merge]
 
 
-def past_merges(mapping: Node) -> int:
+def past_merges(mapping: YamlNode) -> int:
     """The first place where a key outranks every merge."""
     return max((n + 1 for n, key in enumerate(mapping.children[::2]) if key.is_merge), default=0)
 
@@ -54,11 +54,11 @@ def next_step(source: Source, keys: Sequence[Key], *, removing: bool) -> list[Sp
     return _release(source, [node])
 
 
-def _name(source: Source, alias: Node) -> str:
+def _name(source: Source, alias: YamlNode) -> str:
     return source.text[alias.start : alias.end]
 
 
-def _as_written(node: Node) -> Any:
+def _as_written(node: YamlNode) -> Any:
     node = node.real
     if node.kind == MAPPING:
         return {key: _as_written(value) for key, (_, value) in node.members().items()}
@@ -69,11 +69,11 @@ def _as_written(node: Node) -> Any:
     return Verbatim(node.text)
 
 
-def _spelled_out(alias: Node) -> Splice:
+def _spelled_out(alias: YamlNode) -> Splice:
     return Splice(alias.start, alias.end, emit.inline(_as_written(alias), flow=True))
 
 
-def _release(source: Source, doomed: list[Node]) -> list[Splice]:
+def _release(source: Source, doomed: list[YamlNode]) -> list[Splice]:
     """Spell out the aliases whose anchors are about to change or go."""
     inside = {node for top in doomed for node in top.walk()}
     if not any(node.anchor for node in inside):
@@ -85,14 +85,14 @@ def _release(source: Source, doomed: list[Node]) -> list[Splice]:
     ]
 
 
-def _shield_users(source: Source, shared: Node, key: Key) -> list[Splice]:
-    """Make the aliases of `shared` independent of its `key`, keeping the rest shared if can be."""
+def _shield_users(source: Source, shared: YamlNode, key: Key) -> list[Splice]:
+    """Make the aliases of `shared` independent of its `key`, sharing the rest where possible."""
     if not shared.anchor:
         return []
     member = shared.child(key) if shared.kind == MAPPING else None
     pin = {str(key): _as_written(member[1])} if member else None
     splices: list[Splice] = []
-    merged: set[Node] = set()
+    merged: set[YamlNode] = set()
     for node in source.root.walk():
         if node.target is shared and node not in merged:
             if pin:
@@ -112,12 +112,14 @@ def _shield_users(source: Source, shared: Node, key: Key) -> list[Splice]:
     return splices
 
 
-def _merges_of(mapping: Node, shared: Node) -> list[Node]:
+def _merges_of(mapping: YamlNode, shared: YamlNode) -> list[YamlNode]:
     merges = [value for key, value in mapping.pairs() if key.is_merge]
     return [alias for merge in merges for alias in merge.sources() if alias.target is shared]
 
 
-def _take_over(source: Source, mapping: Node, key: str, last: bool, removing: bool) -> list[Splice]:
+def _take_over(
+    source: Source, mapping: YamlNode, key: str, last: bool, removing: bool
+) -> list[Splice]:
     """Where a merge brings `key`, give the mapping its own, or for removal stop the merge."""
     member = mapping.child(key)
     is_merged = member is not None and own_index(mapping, key) is None
@@ -136,7 +138,7 @@ def _take_over(source: Source, mapping: Node, key: str, last: bool, removing: bo
         if not (removing and last):
             # The mapping's own key stands above the merge, which overrides it.
             own = written_indexes(mapping, key)[-1]
-            overridden = Slot(values(mapping)[own], mapping, own)
+            overridden = ValueSlot(values(mapping)[own], mapping, own)
             if steps := _release(source, [overridden.node]):
                 return steps
             assert member
@@ -144,5 +146,5 @@ def _take_over(source: Source, mapping: Node, key: str, last: bool, removing: bo
         del rest[key]
         if merge.kind == ALIAS:
             return [*steps, Splice(merge.start, merge.end, emit.inline(rest))]
-        return [*steps, *edits.put(source, Slot(merge, mapping, index), rest)]
+        return [*steps, *edits.put(source, ValueSlot(merge, mapping, index), rest)]
     return []

@@ -1,4 +1,4 @@
-"""A parsed text, asked where things stand in it and how its author lays them out."""
+"""Finds positions in a parsed text, and the indentation that its author uses."""
 
 import re
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ringkit.yamlio.emit import Style
-from ringkit.yamlio.nodes import LIST, MAPPING, SCALAR, Node
+from ringkit.yamlio.nodes import LIST, MAPPING, SCALAR, YamlNode
 
 _REST_OF_LINE = re.compile(r"[^\r\n]*")
 _WHOLE_LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)?")
@@ -22,15 +22,15 @@ class Splice:
 
 
 @dataclass(frozen=True)
-class Slot:
+class ValueSlot:
     """A value and its place: entry number `index` of `parent`, or the root."""
 
-    node: Node
-    parent: Node | None = None
+    node: YamlNode
+    parent: YamlNode | None = None
     index: int = 0
 
 
-def values(collection: Node) -> list[Node]:
+def values(collection: YamlNode) -> list[YamlNode]:
     return list(collection.children[1::2] if collection.kind == MAPPING else collection.children)
 
 
@@ -42,9 +42,9 @@ def newline_of(text: str) -> str:
 @dataclass(frozen=True)
 class Source:
     text: str  # ends in a line break
-    root: Node
+    root: YamlNode
     is_json: bool
-    # Write no | block and leave no comment behind, lest a block take in a comment below it.
+    # If set, edits write no | block and keep no comment, since a block can swallow a comment.
     wary: bool
 
     def spliced(self, splices: Iterable[Splice]) -> str:
@@ -86,7 +86,7 @@ class Source:
         return self._past(_WHOLE_LINE, position)
 
     def skip_blank(self, position: int) -> int:
-        """Past white space and comments."""
+        """The position after any white space and comments."""
         return self._past(_BLANK, position)
 
     def _past(self, pattern: re.Pattern[str], position: int) -> int:
@@ -109,7 +109,7 @@ class Source:
         return before[: len(before) - len(before.lstrip(" \t"))]
 
     def comment_column(self, line_start: int) -> int | None:
-        """Of a line that holds only a comment."""
+        """The indentation of a line that holds only a comment."""
         line = self.text[line_start : self.line_end(line_start)]
         return line.index("#") if line.lstrip(" \t").startswith("#") else None
 
@@ -120,17 +120,17 @@ class Source:
             position = self.next_line(position)
         return position
 
-    def properties_end(self, node: Node) -> int:
-        """Past the node's anchor and tag."""
+    def properties_end(self, node: YamlNode) -> int:
+        """The position after the node's anchor and tag."""
         position = node.start
         for _ in filter(None, (node.anchor, node.tag)):
             position = self._past(_PROPERTY, self.skip_blank(position))
         return position
 
-    def body(self, node: Node) -> int:
+    def body(self, node: YamlNode) -> int:
         return min(self.skip_blank(self.properties_end(node)), node.end)
 
-    def end(self, node: Node) -> int:
+    def end(self, node: YamlNode) -> int:
         """Just past the node's last character, on that character's line."""
         while node.children and not node.style:
             node = node.children[-1]
@@ -140,18 +140,18 @@ class Source:
             return node.end - (2 if self.text.endswith("\r\n", 0, node.end) else 1)
         return self.line_end(self.back_over(" \r\n", node.end))
 
-    def entry_start(self, block: Node, index: int) -> int:
+    def entry_start(self, block: YamlNode, index: int) -> int:
         """The key or the dash of an entry in block style."""
         return self.skip_blank(self.end(values(block)[index - 1])) if index else self.body(block)
 
-    def margin(self, block: Node) -> int:
+    def margin(self, block: YamlNode) -> int:
         return len(self.before(self.body(block)))
 
-    def dash_width(self, block: Node) -> int:
+    def dash_width(self, block: YamlNode) -> int:
         dash, item = self.body(block), block.children[0].start
         return max(2, item - dash) if item < self.line_end(dash) else 2
 
-    def head(self, parent: Node, index: int) -> int:
+    def head(self, parent: YamlNode, index: int) -> int:
         """Just past the dash or the colon, or past a key that has no colon."""
         if parent.kind == LIST:
             return self.entry_start(parent, index) + 1

@@ -1,10 +1,10 @@
-"""Turns the parser's complaints into the mistake that was probably made."""
+"""Errors for text that is not valid YAML, with the line of the mistake."""
 
 import re
 from typing import Any
 
 from ringkit.base.errors import RingkitError
-from ringkit.yamlio.nodes import Node
+from ringkit.yamlio.nodes import YamlNode
 
 HARD_SPACE = "\xa0"
 
@@ -26,7 +26,7 @@ def check_characters(text: str, name: str) -> None:
         )
 
 
-def check_spaces(root: Node, text: str, name: str) -> None:
+def check_spaces(root: YamlNode, text: str, name: str) -> None:
     """Text pasted from a web page can parse, but with a key read as part of a value."""
     checked = 0
     for node in root.walk():
@@ -66,13 +66,13 @@ def foreign_lines(text: str, name: str) -> RingkitError | None:
 
 
 def explain(error: Any, text: str, name: str) -> RingkitError:
-    """The message never quotes the line, which may hold a secret."""
+    """The error for the user. It never quotes the line, which may hold a secret."""
     if leftover := foreign_lines(text, name):
         return leftover
     problem = getattr(error, "problem", None) or "it cannot be parsed"
     context = getattr(error, "context", None) or ""
     mark = getattr(error, "problem_mark", None)
-    # These are noticed far below the line that caused them.
+    # The parser notices these mistakes far below the line that has them.
     unclosed = "quoted scalar" in context and "found unexpected" in problem
     if unclosed or "simple key" in context or "a flow " in context:
         mark = error.context_mark or mark
@@ -89,35 +89,17 @@ def explain(error: Any, text: str, name: str) -> RingkitError:
 
 
 def _diagnose(problem: str, context: str, line: str, column: int) -> tuple[str, str]:
-    found = line[column : column + 1]
-    invalid = f"This is not valid YAML: {problem}."
-    if found == "\t" or "tab character" in problem:
+    """A cause and remedy. The parser's own words are replaced only where they would mislead."""
+    if line[column : column + 1] == "\t" or "tab character" in problem:
         return "A tab is used for indentation, which YAML does not allow.", "Indent with spaces."
     if "alias" in context:
         return "An unquoted * starts an alias.", 'Put the value in quotes, as in "*".'
-    if "cannot start any token" in problem:
-        return f"A value cannot start with {found}.", "Put the value in quotes."
-    if "escape" in problem or "hexdecimal" in problem:
-        return (
-            "A backslash inside double quotes does not start a valid escape.",
-            "Double the backslash, or use single quotes.",
-        )
-    if "simple key" in context:
-        return "This line has no ': ' after its key.", "Add it, or check the indentation."
-    if "a flow " in context:
-        closing = "]" if "sequence" in context else "}"
-        return (
-            f"The bracket opened here lacks its {closing} or a comma.",
-            "Add it, and put values that hold any of ?[]{} in quotes.",
-        )
-    if "mapping values are not allowed" in problem:
-        return (
-            "A key stands where none can: the indentation is wrong, or a value holds ': '.",
-            "Line the key up with its neighbours, or put the value in quotes.",
-        )
     if ("block" in context or "document start" in problem) and not line[:column].strip():
         return (
             "The indentation of this line does not match the lines above it.",
             "Line it up with its neighbours.",
         )
-    return invalid, "Check the indentation, and put values with special characters in quotes."
+    return (
+        f"This is not valid YAML: {problem}.",
+        "Check the indentation, and put values with special characters in single quotes.",
+    )

@@ -6,27 +6,28 @@ from typing import Any
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
 from ringkit.yamlio import nodes, scalars, syntax
-from ringkit.yamlio.nodes import ALIAS, FLOW, LIST, MAPPING, SCALAR, Duplicate, Node, Tree
+from ringkit.yamlio.nodes import ALIAS, FLOW, LIST, MAPPING, SCALAR, Duplicate, YamlNode, YamlTree
 
 _MARKER = re.compile(r"---[ \t]*(\r\n|\r|\n)?")
 _INNER_COLON = re.compile(r"""(?<=[^\s"'\[\]{},]):(?=\S)""")
 
 
-def read(text: str, name: str) -> list[Tree]:
+def read(text: str, name: str) -> list[YamlTree]:
     """Every document, empty ones included."""
     from ruamel.yaml.error import YAMLError
 
     syntax.check_characters(text, name)
     try:
         try:
-            return _Reader(text, name).trees()
+            return _TreeBuilder(text, name).trees()
         except YAMLError as error:
             if getattr(error, "problem", "") != "found unexpected ':'":
                 raise
-        # Go reads [nginx:1.25] and {url: http://host}, which this libyaml is too old for. So it
-        # is shown another character in place of those colons.
+        # Go reads [nginx:1.25] and {url: http://host}, but ruamel's C parser refuses them. Its
+        # Python parser is no way out: it is many times slower, and refuses tabs that Go accepts.
+        # So the text is parsed again, with an unused character in place of those colons.
         colon = _unused_character(text)
-        return _Reader(_INNER_COLON.sub(colon, text), name, colon).trees()
+        return _TreeBuilder(_INNER_COLON.sub(colon, text), name, colon).trees()
     except YAMLError as error:
         raise syntax.explain(error, text, name) from None
 
@@ -37,21 +38,21 @@ def _unused_character(text: str) -> str:
     return chr(next((code for code in range(0xF0000, 0x110000) if code not in taken), ord(":")))
 
 
-class _Reader:
+class _TreeBuilder:
     def __init__(self, text: str, name: str, colon: str = "") -> None:
         self.text = text
         self.name = name
         self.colon = colon
         self.has_hard_spaces = syntax.HARD_SPACE in text
-        self.anchors: dict[str, Node] = {}
+        self.anchors: dict[str, YamlNode] = {}
         self.duplicates: list[Duplicate] = []
         self.values_left = limits.YAML_NODES
         self.characters_left = limits.FILE_BYTES
 
-    def trees(self) -> list[Tree]:
-        from _ruamel_yaml import CParser
+    def trees(self) -> list[YamlTree]:
+        from ruamel.yaml.cyaml import CBaseLoader
 
-        next_event = CParser(self.text).get_event
+        next_event = CBaseLoader(self.text).get_event
         next_event()
         found = []
         while type(opening := next_event()).__name__ == "DocumentStartEvent":
@@ -65,17 +66,17 @@ class _Reader:
             if self.has_hard_spaces:
                 syntax.check_spaces(root, self.text, self.name)
             duplicates = tuple(sorted(self.duplicates, key=lambda twice: twice.line))
-            found.append(Tree(root, start, next_event().start_mark.index, line, duplicates))
+            found.append(YamlTree(root, start, next_event().start_mark.index, line, duplicates))
         return found
 
-    def _root(self, next_event: Any) -> Node:
-        """This loop is most of the time that a render spends in Python, hence its local names."""
+    def _root(self, next_event: Any) -> YamlNode:
+        """Build one document's tree. This is a render's hottest loop, so it uses local names."""
         from ruamel.yaml.events import AliasEvent, MappingStartEvent, ScalarEvent
         from ruamel.yaml.events import SequenceStartEvent as ListStartEvent
 
         resolve, special, colon = scalars.resolve, scalars.SPECIAL_STARTS, self.colon
-        siblings: list[Node] = []
-        parents: list[tuple[Node, list[Node]]] = []
+        siblings: list[YamlNode] = []
+        parents: list[tuple[YamlNode, list[YamlNode]]] = []
         while True:
             event = next_event()
             kind, mark, end = type(event), event.start_mark, event.end_mark.index
@@ -84,14 +85,14 @@ class _Reader:
                 if colon:
                     text = text.replace(colon, ":")
                 value = resolve(text) if text[:1] in special and not style else text
-                node = Node(SCALAR, mark.index, end, mark.line + 1, value, text, style)
+                node = YamlNode(SCALAR, mark.index, end, mark.line + 1, value, text, style)
                 if event.anchor or event.ctag:
                     self._add_properties(node, event)
                 siblings.append(node)
             elif kind is MappingStartEvent or kind is ListStartEvent:
                 shape = MAPPING if kind is MappingStartEvent else LIST
                 style = FLOW if event.flow_style else ""
-                node = Node(shape, mark.index, end, mark.line + 1, None, "", style)
+                node = YamlNode(shape, mark.index, end, mark.line + 1, None, "", style)
                 if event.anchor or event.ctag:
                     self._add_properties(node, event)
                 if len(parents) >= limits.NESTING:
@@ -100,7 +101,7 @@ class _Reader:
                 parents.append((node, siblings))
                 node.children = siblings = []
             elif kind is AliasEvent:
-                node = Node(ALIAS, mark.index, end, mark.line + 1, None)
+                node = YamlNode(ALIAS, mark.index, end, mark.line + 1, None)
                 self._follow(node, event.anchor, len(parents))
                 siblings.append(node)
             else:
@@ -112,9 +113,9 @@ class _Reader:
             if not parents:
                 return node
 
-    def _close(self, node: Node, end: int) -> None:
+    def _close(self, node: YamlNode, end: int) -> None:
         children = node.children
-        self.values_left += 1  # the end of a collection is no value
+        self.values_left += 1  # the event that ends a collection does not count
         # The end mark of a block lies past the comments that follow it.
         node.end = end if node.style else children[-1].end
         if node.kind is LIST:
@@ -132,11 +133,11 @@ class _Reader:
         if 2 * len(data) != len(children) or not usual:
             self.duplicates.extend(nodes.duplicates_in(node))
 
-    def _unusual_entry(self, key: Node, value: Node) -> dict[str, Any]:
+    def _unusual_entry(self, key: YamlNode, value: YamlNode) -> dict[str, Any]:
         if key.real.kind is not SCALAR:
             raise self._error(
                 key,
-                f"A {key.real.kind} stands where a key should.",
+                f"A {key.real.kind} cannot be a key.",
                 "If this is a template such as {{ name }}, put it in quotes.",
             )
         if not key.is_merge:
@@ -151,7 +152,7 @@ class _Reader:
             merged.update(source.value)
         return merged
 
-    def _add_properties(self, node: Node, event: Any) -> None:
+    def _add_properties(self, node: YamlNode, event: Any) -> None:
         node.anchor, node.tag = event.anchor, event.tag
         if node.anchor:
             self.anchors[node.anchor] = node
@@ -166,7 +167,7 @@ class _Reader:
                 "Correct the value, or remove the tag.",
             ) from None
 
-    def _follow(self, alias: Node, anchor: str, depth: int) -> None:
+    def _follow(self, alias: YamlNode, anchor: str, depth: int) -> None:
         target = self.anchors.get(anchor)
         if target is None:
             raise self._error(
@@ -197,5 +198,5 @@ class _Reader:
         self.characters_left -= sum(map(len, value))
         return {key: self._copy(item, depth + 1, line) for key, item in value.items()}
 
-    def _error(self, node: Node, cause: str, remedy: str) -> RingkitError:
+    def _error(self, node: YamlNode, cause: str, remedy: str) -> RingkitError:
         return RingkitError(cause, remedy, file=self.name, line=node.line)

@@ -1,5 +1,7 @@
 """The controller on a real API server, moving real traffic through Traefik."""
 
+import json
+
 import pytest
 
 from ringkit.routing.routers import ROUTERS
@@ -185,6 +187,20 @@ def test_a_router_that_the_role_does_not_cover_stops_it_with_the_remedy(site, cl
     assert site.controller.process.wait(60) == 1
     assert "mappings" in site.controller.log()
     assert "ClusterRole ringkit-controller" in site.controller.log()
+
+
+def test_it_signs_in_and_watches_through_a_credential_plugin(site, cluster):
+    site.controller = Controller(cluster, site.namespace, "--namespace", site.namespace)
+    config = json.loads(site.controller.kubeconfig.read_text())
+    [user] = config["users"]
+    plugin = {"command": "/bin/echo", "args": [json.dumps({"status": user["user"]})]}
+    user["user"] = {"exec": {"apiVersion": "client.authentication.k8s.io/v1", **plugin}}
+    site.controller.kubeconfig.write_text(json.dumps(config))
+    site.controller.start()
+    site.apply(ring_data("main", "*"))
+    site.says(MAIN, "Routed")
+    assert site.controller.process.poll() is None
+    assert "unauthorized" not in site.controller.log().lower()
 
 
 def test_the_role_names_the_objects_of_every_router():

@@ -40,9 +40,9 @@ def command(
     """Keep each Ring's Service and routes as the Rings say, until stopped."""
     if config and router:
         raise UsageError("--config and --router both name the router.", "Give one.")
-    if importlib.util.find_spec("kopf") is None:
+    if not all(map(importlib.util.find_spec, ("kopf", "kr8s"))):
         raise RingkitError(
-            "The controller needs kopf, which is not installed.",
+            "The controller needs kopf and kr8s, which are not both installed.",
             "Install ringkit with its `controller` extra, as in: pip install '.[controller]'",
         )
     from ringkit.controller.operator import run
@@ -52,7 +52,7 @@ def command(
             return _router_in(config)
         return msgspec.convert(starter_settings(router or "traefik"), RouterSettings)
 
-    return Report({"changed": run(load, namespace, health_port)}, "")
+    return Report({"changed": run(rt, load, namespace, health_port)}, "")
 
 
 def _router_in(config: Path) -> RouterSettings:
