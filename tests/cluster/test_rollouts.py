@@ -28,6 +28,7 @@ def test_real_traefik_follows_the_weights_that_argo_would_set(tmp_path, cluster)
         side["weight"] = weight
     cluster.apply([split], namespace)
     eventually(lambda: cluster.tally(8, "/", "plain.rollout.test") == {"cart": 6, "cart-canary": 2})
+    cluster.delete(objects, namespace)  # the Service holds a node port that other tests ask for
 
 
 def test_a_real_api_server_takes_the_rendered_chart(sh, cluster):
