@@ -1,16 +1,17 @@
-"""Helm 3 or 4 as a program."""
+"""Runs Helm 3 or 4."""
 
 import json
 import logging
 import re
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError
+from ringkit.base.memo import Memo
 from ringkit.base.process import Finished, Processes
 
 log = logging.getLogger(__name__)
@@ -42,11 +43,18 @@ class HelmFailed(RingkitError):
 class Helm:
     processes: Processes
     environ: Mapping[str, str]
+    _answers: Memo[str] = field(default_factory=Memo, init=False)
 
     def program(self) -> str | None:
         return shutil.which("helm", path=self.environ.get("PATH"))
 
     def version(self) -> str:
+        return self._answers.get("version", self._ask_version)
+
+    def version_if_installed(self) -> str:
+        return self.version() if self.program() else ""
+
+    def _ask_version(self) -> str:
         done = self._run("version", "--template={{.Version}}")
         if not done.ok:
             raise Outage(_failure("tell its version", done), _CHECK_HELM)
@@ -93,7 +101,7 @@ class Helm:
             raise HelmFailed(cause, remedy, subject=subject) from None
 
     def pull(self, repository: str, chart: str, version: str, folder: Path) -> Path:
-        """Download a chart into an empty folder. `repository` is a URL or a name that helm has."""
+        """Download a chart into an empty folder. `repository` is a URL or a Helm alias."""
         flags = [f"--destination={folder}", *([f"--version={version}"] if version else [])]
         if repository.startswith(("http://", "https://")):
             flags += [f"--repo={repository}"]

@@ -1,4 +1,4 @@
-"""Fabrikate's add, set and remove, as edits that keep every other byte."""
+"""Fabrikate's add, set and remove, as edits that leave the rest of a file unchanged."""
 
 import logging
 from collections.abc import Iterable, Sequence
@@ -78,7 +78,7 @@ def remove(root: Path, name: str) -> Edited:
         log.warning("%s", f"{editors[0].name} has no subcomponent '{name}'. {hint}".strip())
     for editor in editors[1:]:
         editor.remove([_spelt(editor.document, (), "subcomponents"), name])
-    # The entry goes first: a run that is killed must not leave it without its config.
+    # The component file is saved first, so that a killed run leaves no entry without its config.
     return _saved(editors)
 
 
@@ -137,7 +137,7 @@ def _has_misnamed_component(folder: Folder) -> bool:
 
 def _component_file(folder: Folder) -> Folder:
     if (file := component_file(folder)) is None:
-        read_component(folder)  # says why there is none
+        read_component(folder)  # This raises an error that says why there is none.
     assert file
     return file
 
@@ -155,7 +155,7 @@ def _saved(editors: Iterable[yamlio.Editor]) -> Edited:
 
 
 def _spelt(document: yamlio.Document, above: Sequence[str], key: str) -> str:
-    """The key as this file spells it. Writing beside a misspelling would hide the mistake."""
+    """The key as this file spells it. A key in the wrong case is refused, not duplicated."""
     section = dig(document.data, *above)
     if not isinstance(section, dict):
         return key

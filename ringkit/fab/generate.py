@@ -35,7 +35,7 @@ class Generated(Value, frozen=True):
     objects: int
 
 
-class Installed(Value, frozen=True):
+class InstallResult(Value, frozen=True):
     components: int
 
 
@@ -45,9 +45,9 @@ def at_origin(rt: Runtime, root: Path) -> Runtime:
     return rt.at(repo.origin() if repo else None)
 
 
-def install(rt: Runtime, root: Path) -> Installed:
+def install(rt: Runtime, root: Path) -> InstallResult:
     job = Job(root, read_settings(root), (), scope=Scope(phase="install"))
-    return Installed(Renderer(at_origin(rt, root)).install(job))
+    return InstallResult(Renderer(at_origin(rt, root)).install(job))
 
 
 def generate(
@@ -75,7 +75,7 @@ def generate(
 
 
 def _swap_in(generated: Path, rendering: Rendering) -> bool:
-    """Replace the environment's folder only once the new one is whole."""
+    """Write the new folder in full, then swap it in. Returns whether anything changed."""
     target = generated / rendering.folder
     if generated.is_symlink() and not generated.exists():
         raise RingkitError("This link leads nowhere.", "Remove it.", file="generated")
@@ -86,7 +86,8 @@ def _swap_in(generated: Path, rendering: Rendering) -> bool:
     }:
         return False
     generated.mkdir(exist_ok=True)
-    for abandoned in generated.glob(f".{rendering.folder}.draft-*"):  # by a run that was killed
+    # A run that was killed may have left its draft behind.
+    for abandoned in generated.glob(f".{rendering.folder}.draft-*"):
         shutil.rmtree(abandoned, ignore_errors=True)
     with tempfile.TemporaryDirectory(prefix=f".{rendering.folder}.draft-", dir=generated) as name:
         draft = Path(name)

@@ -15,7 +15,7 @@ from ringkit.model.objects import Finding
 FILES = ("component.yaml", "component.json")
 HOOKS = ("before-install", "after-install", "before-generate", "after-generate")
 
-TYPES = ("component", "helm", "static")
+TYPES = ("component", "helm", "static")  # each but the first has a builder in render/builders/
 METHODS = ("git", "helm", "local", "http")
 
 _TEXT = ("name", "type", "generator", "method", "source", "path", "version", "branch")
@@ -40,23 +40,23 @@ class Component:
     subcomponents: tuple["Component", ...]
     document: yamlio.Document
     keys: Keys
-    flaw: Finding | None = None  # why Fabrikate does not read it as it was surely meant
+    flaw: Finding | None = None  # a mistake that makes Fabrikate silently misread it
     shadowed: tuple[Keys, ...] = ()  # earlier entries that this one replaces
 
     @property
     def renders(self) -> bool:
-        return self.type in ("helm", "static")
+        return self.type != "component" and self.type in TYPES
 
     @property
     def is_remote(self) -> bool:
-        """Whether it stands for a component in a git repository."""
+        """Whether it points at a component in a git repository."""
         return (self.type, self.method) == ("component", "git")
 
     def line(self, *keys: str) -> int:
         return self.document.line(*self.keys, *keys)
 
     def spelt(self, key: str) -> str:
-        """The key as an edit must write it, so that the file does not end up with two."""
+        """The key as the file spells it, so that an edit does not add a second spelling."""
         data = reduce(getitem, self.keys, self.document.data)
         return spellings(self.document, data or {}, [key]).get(key, key)
 
@@ -75,7 +75,7 @@ class Component:
 
 
 def type_needed(method: str, kind: str) -> str:
-    """The type that this method works with, which is `kind` if that one will do."""
+    """The type that this method requires, or `kind` if it works with any."""
     return {"helm": "helm", "http": "static"}.get(method, kind)
 
 
@@ -87,7 +87,7 @@ def component_file(folder: Folder) -> Folder | None:
 def read_component(
     folder: Folder, entry: Component | None = None
 ) -> tuple[Component, list[Finding]]:
-    """The component in this folder, with its oddities. `entry` is what led here."""
+    """The component in this folder, and its findings. `entry` is the entry that points here."""
     file = component_file(folder)
     if file is None:
         raise _missing(folder, entry)
@@ -119,7 +119,7 @@ def _missing(folder: Folder, entry: Component | None) -> RingkitError:
 
 
 def misnamed(folder: Folder, wanted: str) -> Iterator[Finding]:
-    """Files that are `wanted` but for their case, or for .yml."""
+    """A finding for each file that differs from `wanted` only in case, or by ending in .yml."""
     for name in folder.names():
         if name != wanted and name.lower() in (wanted, wanted.replace(".yaml", ".yml")):
             message = f"Fabrikate reads '{wanted}', not this."
@@ -140,7 +140,7 @@ def repeated_keys(document: yamlio.Document) -> Iterator[Finding]:
 def spellings(
     document: yamlio.Document, data: Mapping[str, Any], known: Iterable[str]
 ) -> dict[str, str]:
-    """Each known key as the file spells it. Go reads JSON keys in any case, and YAML keys not."""
+    """Each known key as the file spells it. Go ignores case in JSON keys, but not in YAML."""
     if document.name.endswith(".json"):
         written = {key.lower(): key for key in data}
         return {key: written[key.lower()] for key in known if key.lower() in written}
@@ -148,7 +148,7 @@ def spellings(
 
 
 def is_scratch_key(key: str) -> bool:
-    """A key that by custom only holds anchors or comments."""
+    """Whether the key, by convention, holds only anchors or comments."""
     return key.startswith(("x-", ".", "_", "$", "//"))
 
 
@@ -175,7 +175,7 @@ def _component(
             value = value[key]
         if isinstance(value, dict | list):
             raise refuse("This must be text.", "Check its indentation, or put it in quotes.", *at)
-        return document.raw(*keys, *at) or ""  # as typed: `version: 1.10` is not 1.1
+        return document.raw(*keys, *at) or ""  # Keep the text, so that 1.10 does not become 1.1.
 
     data = {} if data is None else data
     if not isinstance(data, dict):
@@ -189,7 +189,7 @@ def _component(
     kind = text["generator"] or text["type"] or "component"
     # `fab add` writes `method: git` even where there is no source.
     method = (text["method"] if text["source"] else "") or "local"
-    method = "http" if method.lower() == "http" else method  # Fabrikate takes this one in any case
+    method = "http" if method.lower() == "http" else method  # Fabrikate ignores case for http only.
     key, cause, remedy = _flaw(data, kind, method)
     if not (cause or name) and (keys or kind != "component"):
         cause, remedy = "This component has no name.", "Add 'name: ...', in lower case."
@@ -242,7 +242,7 @@ def _component(
 
 
 def _flaw(data: Mapping[str, Any], kind: str, method: str) -> tuple[str, str, str]:
-    """The key, cause and remedy of a mistake that Fabrikate passes over; else empty."""
+    """The key, cause and remedy of a mistake that Fabrikate ignores; empty if there is none."""
     if not data:
         return "", "This component is empty.", "Give it a name, or remove it."
     if kind not in TYPES:
@@ -258,7 +258,7 @@ def _flaw(data: Mapping[str, Any], kind: str, method: str) -> tuple[str, str, st
 
 
 def _unshadowed(entries: list[Component], findings: list[Finding]) -> tuple[Component, ...]:
-    """Of entries that Fabrikate would install or write in one place, the last."""
+    """Where Fabrikate would install or write several entries in one place, keep the last."""
     kept: dict[tuple[str, ...], Component] = {}
     for entry in entries:
         local = entry.source if (entry.type, entry.method) == ("component", "local") else ""

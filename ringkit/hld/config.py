@@ -61,7 +61,7 @@ class Config:
         return Config(self.layers + weaker.layers)
 
     def of(self, *names: str) -> "Config":
-        """What these layers say about a subcomponent, or about one of its own."""
+        """What these layers say about a subcomponent, or about one nested below it."""
         layers = self.layers
         for name in names:
             layers = tuple(
@@ -83,7 +83,7 @@ class Config:
 
     @property
     def disabled(self) -> bool:
-        # The strongest file that mentions a subcomponent decides, even by saying nothing.
+        # The strongest file that mentions a subcomponent decides, even if it omits `disabled`.
         return bool(self.layers and self.layers[0].get("disabled"))
 
     @property
@@ -113,7 +113,7 @@ class Config:
         return (layer and layer.document.raw(*layer.place("config", *keys))) or ""
 
     def unused(self, name: str, entries: Collection[str], takes_values: bool) -> Iterator[Finding]:
-        """What these layers say that the component `name` cannot receive."""
+        """A finding for each key in these layers that the component `name` does not read."""
         for layer in self.layers:
             known = layer.spelt.values()
             for key in layer.data or {}:
@@ -142,7 +142,7 @@ class Config:
                 yield layer.finding(message, "Add that here.", layer.spelt["injectNamespace"])
 
     def misplaced(self) -> Iterator[Finding]:
-        """What a component's own files say that only its parent's can."""
+        """A finding for each key that only counts in the config of the component's parent."""
         for layer in self.layers:
             if layer.get("disabled"):
                 remedy = "Set it in the parent's config, under subcomponents.NAME."
@@ -183,7 +183,7 @@ def config_files(folder: Folder) -> list[Folder]:
 
 
 def read_config(folder: Folder, stack: Sequence[str]) -> tuple[Config, list[Finding]]:
-    """This folder's own config under these environments, with its oddities."""
+    """This folder's own config for these environments, and its findings."""
     layers = []
     findings: list[Finding] = []
     names = (folder / "config").names()

@@ -14,7 +14,7 @@ Keys = tuple[str | int, ...]
 
 
 def decode(document: yamlio.Document, kind: type[Typed], *keys: str | int) -> Typed:
-    """Read the value under `keys`, or the whole file. An empty section is an absent one."""
+    """Read the value under `keys`, or the whole file. An empty section counts as absent."""
     for twice in document.duplicates:
         raise RingkitError(
             f"'{twice.key}' is set twice, here and on line {twice.first_line}.",
@@ -41,7 +41,7 @@ def _convert(document: yamlio.Document, data: Any, kind: shape.Type, keys: Keys)
         options = [each for each in kind.types if not isinstance(each, shape.NoneType)]
         return _convert(document, data, options[0], keys) if len(options) == 1 else data
     if isinstance(kind, shape.StrType) and (raw := document.raw(*keys)) is not None:
-        return raw  # as typed: 1.10 is not 1.1, and a ring may be called `no`
+        return raw  # Keep the text: 1.10 must not become 1.1, nor a ring called `no` false.
     if isinstance(kind, shape.LiteralType) and data not in kind.values:
         raise refuse(f"{name} cannot be '{data}'.", suggest(str(data), map(str, kind.values)))
     if isinstance(kind, shape.VarTupleType | shape.ListType):

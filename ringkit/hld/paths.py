@@ -8,6 +8,8 @@ from typing import Protocol
 
 
 class Tree(Protocol):
+    """The files of the HLD, or of one commit of a source."""
+
     @property
     def root(self) -> Path: ...
 
@@ -16,7 +18,7 @@ class Tree(Protocol):
         """The repository that it came from; None for the HLD itself."""
 
     def locate(self, path: str) -> Path:
-        """Where this path, from the checkout's top, is on disk. It need not exist."""
+        """The place on disk of a path relative to the tree's top. It need not exist."""
 
     def show(self, path: str) -> str:
         """The path as messages give it."""

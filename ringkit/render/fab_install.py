@@ -4,18 +4,26 @@ import posixpath
 import shutil
 from collections.abc import Callable, Hashable
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ringkit.base.files import write_whole
 from ringkit.hld.paths import Folder
+from ringkit.render.fetch.access import git_source
 from ringkit.render.fetch.fetcher import Pins, Sources, git_reference
-from ringkit.render.fetch.tree import Fetched, Installed, unpack
+from ringkit.render.fetch.tree import Fetched, InstalledTree, unpack
+from ringkit.render.hooks import Hooks
 from ringkit.render.node import Node, blamed
-from ringkit.render.trust import Hooks, git_source
+from ringkit.render.rendering import Reference, References
 from ringkit.runtime import Runtime
 
-# Fabrikate's two commands, which hand over through components/ and helm_repos/; or both in one.
+# `fab install` leaves sources in components/ and helm_repos/, where `fab generate` reads them.
+# Every other command does both phases in one run.
 Phase = Literal["install", "generate", "both"]
+
+
+class Content(NamedTuple):
+    folder: Folder
+    references: References  # what was resolved to find it
 
 
 class Installs:
@@ -28,7 +36,7 @@ class Installs:
         phase: Phase,
         done: set[Hashable],
     ) -> None:
-        """`done` holds what the run has installed, since a hook need not bear running twice."""
+        """`done` is shared by the renders of a run, because a hook may fail if run twice."""
         self._rt = rt
         self._sources = sources
         self._pins = pins
@@ -38,22 +46,27 @@ class Installs:
         self._placed: dict[Hashable, Fetched] = {}
         self._own: set[Fetched] = set()  # the checkouts that hooks may change
 
-    def prefetch(self, nodes: list[Node]) -> None:
-        """Fetch the git sources of these nodes together."""
+    def prefetch(self, nodes: list[Node]) -> list[tuple[Node, References]]:
+        """Fetch the git sources of these nodes together, and return what was resolved for each."""
 
-        def want(node: Node) -> tuple[str, str, str]:
+        def want(node: Node) -> tuple[tuple[str, str, str], References]:
             with blamed(node.component):
                 path = posixpath.normpath(node.component.path.lstrip("/"))
-                source, commit = self._pinned(node)
-            return source, commit, "." if path.startswith("..") else path
+                source, commit, references = self._pinned(node)
+            return (source, commit, "." if path.startswith("..") else path), references
 
         remote = [node for node in nodes if _key(node) not in self._placed]
-        self._sources.prefetch(self._rt.each("Resolving sources", want, remote))
+        wants = self._rt.each("Resolving sources", want, remote)
+        self._sources.prefetch(place for place, _ in wants)
+        return [(node, references) for node, (_, references) in zip(remote, wants, strict=True)]
 
-    def fetched(self, node: Node) -> Folder:
+    def fetched(self, node: Node) -> Content:
         """The folder that an entry with method git names."""
-        checkout = self._placed.get(_key(node)) or self._sources.checkout(*self._pinned(node))
-        return Folder(checkout).below(node.component.path)
+        if placed := self._placed.get(_key(node)):
+            return Content(Folder(placed).below(node.component.path), {})
+        source, commit, references = self._pinned(node)
+        top = Folder(self._sources.checkout(source, commit))
+        return Content(top.below(node.component.path), references)
 
     def has_chart(self, node: Node) -> bool:
         """Whether `fab install` has left this git chart in helm_repos/."""
@@ -63,32 +76,34 @@ class Installs:
 
     def _in_hld(self, node: Node) -> bool:
         checkout = node.folder.checkout
-        return checkout.source is None or isinstance(checkout, Installed)
+        return checkout.source is None or isinstance(checkout, InstalledTree)
 
-    def _pinned(self, node: Node) -> tuple[str, str]:
+    def _pinned(self, node: Node) -> tuple[str, str, References]:
+        """The entry's address and commit, and the reference that gave the commit."""
         entry = node.component
         source = git_source(self._rt.git, node, entry.source)
         reference = git_reference(source, entry.branch, entry.version)
         if reference is None:
-            return source, entry.version.lower()
+            return source, entry.version.lower(), {}
         commit = self._pins.of(reference)
-        node.depends_on(reference, commit)
-        return source, commit
+        return source, commit, {reference: commit}
 
-    def install(self, node: Node) -> Node:
+    def install(self, node: Node) -> tuple[Node, References]:
+        """Run the install hooks, and put the component's sources where they expect them."""
         if node.component.hooks:
             node = self._hooked(node)
         if not node.hooks and self._phase == "both":
-            return node
+            return node, {}
+        # The mark is the folder on disk, so each copy of an HLD is installed once.
         mark = (node.folder.disk, node.component.keys)
         done = mark in self._done or (self._phase == "generate" and self._in_hld(node))
-        self._done.add(mark)
         if not done:
             self._hooks.run(node, "before-install")
-        node = self._laid_out(node, done)
+        node, references = self._laid_out(node, done)
         if not done:
             self._hooks.run(node, "after-install")
-        return node
+        self._done.add(mark)
+        return node, references
 
     def _hooked(self, node: Node) -> Node:
         self._hooks.permit(node)
@@ -96,19 +111,18 @@ class Installs:
         if isinstance(folder.checkout, Fetched) and folder.checkout not in self._own:
             self._own.add(copy := folder.checkout.copy_at(self._rt.folder("hooks")))
             folder = Folder(copy, folder.path)
-        if node.draft:
-            node.draft.reusable = False
         commands = (command for hook in node.component.hooks.values() for command in hook)
         return replace(node, folder=folder, hooked=folder, hooks="\n".join([node.hooks, *commands]))
 
-    def _laid_out(self, node: Node, done: bool) -> Node:
-        """Put sources where Fabrikate puts them, if a hook may look there or they are there."""
+    def _laid_out(self, node: Node, done: bool) -> tuple[Node, References]:
+        """Put sources where Fabrikate puts them, if a hook may read them or they exist already."""
         entry, checkout = node.component, node.folder.checkout
         if checkout.source is not None and checkout not in self._own:
-            return node
+            return node, {}
+        references: dict[Reference, str] = {}
 
         def laid(parent: str, name: str, fill: Callable[[Folder], object]) -> Folder | None:
-            """The folder, filled anew unless it is installed; None where nothing needs it."""
+            """Fill the folder unless it is installed already. None if nothing needs it."""
             near = node.folder == node.hooked or parent in node.hooks
             if not near and (self._phase == "both" or parent not in node.folder.names()):
                 return None
@@ -123,14 +137,15 @@ class Installs:
 
         def clone(owner: Node, parent: str) -> None:
             def fill(folder: Folder) -> None:
-                checkout = self._sources.checkout(*self._pinned(owner))
+                source, commit, resolved = self._pinned(owner)
+                references.update(resolved)
+                checkout = self._sources.checkout(source, commit)
                 self._placed[_key(owner)] = checkout.copy_at(folder.disk)
 
             with blamed(owner.component):
                 if folder := laid(parent, owner.component.name, fill):
-                    found = Installed(
-                        git_source(self._rt.git, owner, owner.component.source), folder
-                    )
+                    source = git_source(self._rt.git, owner, owner.component.source)
+                    found = InstalledTree(source, folder)
                     self._own.add(self._placed.setdefault(_key(owner), found))
 
         def pull(folder: Folder) -> None:
@@ -143,15 +158,15 @@ class Installs:
         for child in entry.subcomponents:
             if child.is_remote:
                 clone(replace(node, component=child), "components")
-        if entry.is_remote and not node.trail:  # the root, pointing at another
+        if entry.is_remote and not node.trail:  # This root points at a remote one.
             clone(node, "components")
         elif (entry.type, entry.method) == ("helm", "git"):
             clone(node, "helm_repos")
         elif entry.method == "helm":
-            return replace(node, content=laid("helm_repos", entry.name, pull))
+            node = replace(node, content=laid("helm_repos", entry.name, pull))
         elif entry.method == "http":
-            return replace(node, content=laid("components", entry.name, download))
-        return node
+            node = replace(node, content=laid("components", entry.name, download))
+        return node, references
 
 
 def _key(node: Node) -> Hashable:

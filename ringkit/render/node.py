@@ -8,21 +8,15 @@ from ringkit.base.errors import RingkitError
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
 from ringkit.hld.paths import Folder
-from ringkit.model.objects import Finding
-from ringkit.render.rendering import Reference
 
 
-@dataclass
-class Draft:
-    """Gathers a Unit while its entry is walked and rendered."""
+@dataclass(frozen=True)
+class EntryKey:
+    """Identifies a remote entry, whose outputs are cached and reused together."""
 
     service: str
     origin: str
-    inputs: str
-    references: dict[Reference, str] = field(default_factory=dict)
-    files: list[str] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
-    reusable: bool = True
+    inputs: str  # a fingerprint of what the HLD says about it; "" if it must not be reused
 
 
 @dataclass(frozen=True)
@@ -30,15 +24,15 @@ class Node:
     component: Component
     folder: Folder
     config: Config
-    names: tuple[str, ...] = ()  # the entries that lead to it
+    names: tuple[str, ...] = ()  # the names of the entries that lead to it
     place: tuple[str, ...] = ()  # its folder in the output; an inline entry adds none
     trail: tuple[str, ...] = ()  # the folders above it, to find a cycle
     hooks: str = ""  # the text of every hook at or above it
-    hooked: Folder | None = None  # where the nearest of those hooks runs
-    repositories: Mapping[str, str] = field(default_factory=dict)  # that those above it name
-    twin: bool = False  # it, or one above it, shares its name, so its origin is not its alone
-    draft: Draft | None = None
-    content: Folder | None = None  # its chart or manifests, where a hook may have changed a copy
+    hooked: Folder | None = None  # the folder in which the nearest of those hooks runs
+    repositories: Mapping[str, str] = field(default_factory=dict)  # its ancestors' Helm aliases
+    twin: bool = False  # it or an ancestor shares a name with a sibling, so `origin` is ambiguous
+    unit: EntryKey | None = None  # the remote entry that it is, or is inside
+    content: Folder | None = None  # an installed copy of its files, which a hook may have changed
 
     @property
     def origin(self) -> str:
@@ -52,10 +46,6 @@ class Node:
     def file(self) -> str:
         return "/".join((*filter(None, self.place), f"{self.component.name}.yaml"))
 
-    def depends_on(self, reference: Reference, value: str) -> None:
-        if self.draft:
-            self.draft.references[reference] = value
-
 
 @contextmanager
 def blamed(component: Component) -> Iterator[None]:
@@ -63,7 +53,7 @@ def blamed(component: Component) -> Iterator[None]:
     try:
         yield
     except RingkitError as error:
-        if flaw := component.flaw:  # the likelier cause
+        if flaw := component.flaw:  # A flaw in the component probably caused the error.
             cause = f"{flaw.message} {error.cause}"
             raise RingkitError(cause, flaw.remedy, file=flaw.file, line=flaw.line) from None
         if error.file is None:

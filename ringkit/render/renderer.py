@@ -1,6 +1,7 @@
 """Renders an HLD: walk the tree, render the leaves that changed, add the routes."""
 
-from collections.abc import Hashable
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,14 +12,18 @@ from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.names import environment_folder
 from ringkit.model.objects import Finding
 from ringkit.model.settings import Settings
+from ringkit.render.build import Builders, Built
+from ringkit.render.builders import BUILDERS
+from ringkit.render.builders.builder import Leaf
+from ringkit.render.fab_install import Installs
+from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
-from ringkit.render.leaves import Leaves
-from ringkit.render.node import Node, blamed
-from ringkit.render.rendering import ROUTES, Output, Rendering
-from ringkit.render.reuse import Reuse, unit_of
+from ringkit.render.hooks import Hooks
+from ringkit.render.node import Node
+from ringkit.render.rendering import ROUTES, CachedEntry, Output, Rendering
+from ringkit.render.reuse import Reuse
 from ringkit.render.routes import route_outputs
-from ringkit.render.trust import Hooks, read_access
-from ringkit.render.walk import Scope, Walk
+from ringkit.render.walk import Scope, Walk, Walker, takes_values
 from ringkit.runtime import Runtime
 
 
@@ -27,7 +32,7 @@ class Job:
     root: Path
     settings: Settings
     stack: tuple[str, ...]
-    previous: Rendering | None = None  # what is reused, and what stands for services out of scope
+    previous: Rendering | None = None  # reused where unchanged, and for services out of scope
     scope: Scope = Scope()  # noqa: RUF009 (it is frozen)
     full: bool = False  # reuse nothing
 
@@ -36,135 +41,165 @@ class Job:
         return environment_folder(self.stack)
 
 
+@dataclass(frozen=True)
+class _Pass:
+    """The parts that serve one job, and keep nothing for the next."""
+
+    job: Job
+    previous: Rendering
+    reuse: Reuse
+    hooks: Hooks
+    installs: Installs
+    walker: Walker
+
+    def leaf(self, node: Node) -> Leaf:
+        return Leaf(node, f"{self.job.folder}/{node.file}", self.job.settings, self.installs)
+
+    def prefetched_leaves(self, walk: Walk) -> list[Leaf]:
+        """The components that render, after fetching their git sources together."""
+        nodes = [node for node in walk.nodes if node.component.renders]
+        remote = (node for node in nodes if node.component.method == "git")
+        self.installs.prefetch([n for n in remote if not BUILDERS[n.component.type].prefers_local])
+        return [self.leaf(node) for node in nodes]
+
+
 class Renderer:
-    """Its renders share what they fetch and what they template."""
+    """Renders any number of jobs, at any roots. They share what is fetched and rendered."""
 
     def __init__(self, rt: Runtime) -> None:
         self._rt = rt
         self.sources = Sources(rt)
-        self.templated: list[str] = []  # the files for which Helm ran
-        self.installed: set[Hashable] = set()  # to be cleared when what hooks made is removed
+        self._builders = Builders(rt, self.sources)
+        self.templated: list[str] = []  # the files for which a program, such as Helm, ran
+        self.installed: set[Hashable] = set()  # the components installed, by folder on disk
 
     def render(self, job: Job) -> Rendering:
-        walk, hooks, reuse = self._prepare(job)
-        walk.hld(job.root)
-        previous = job.previous or Rendering(job.folder)
-        known = {*walk.entries, *(output.service for output in previous.outputs.values())} - {""}
-        for service in job.scope.services or ():
-            if service not in known:
-                raise RingkitError(f"The HLD has no service '{service}'.", suggest(service, known))
-
-        def kept(service: str) -> bool:
-            return (
-                bool(service)
-                and job.scope.services is not None
-                and service not in job.scope.services
-            )
-
-        others = [each for each in previous.outputs.values() if kept(each.service)]
-        outputs = [each for each in others if each.origin != ROUTES]
-        outputs += [previous.outputs[path] for unit in walk.reused.values() for path in unit.files]
-        outputs += self._leaves(job, walk, hooks, reuse)
-        by_path, clashes = _by_path(outputs)
-        _insist_on_rings(walk, by_path)
-        routed = {each.path: each for each in others if each.origin == ROUTES}
-        routes = route_outputs(job.folder, by_path, job.settings.router, routed)
-        by_path, taken = _by_path([*by_path.values(), *routes])
-        for clash in taken:
-            raise RingkitError(clash.message, clash.remedy)
-
-        hld_files = {
-            layer.document.name
-            for node in walk.nodes
-            if node.folder.checkout.source is None
-            for layer in node.config.layers
-        } | {
-            node.component.document.name
-            for node in walk.nodes
-            if node.folder.checkout.source is None
-        }
-        units = {origin: unit for origin, unit in previous.units.items() if kept(unit.service)}
-        units |= walk.reused | {draft.origin: unit_of(draft, hld_files) for draft in walk.drafts}
-        builds = {
-            ring: build for ring, build in previous.builds.items() if kept(ring.partition("/")[0])
-        }
-        builds |= {ring.id: ring.build for ring in walk.rings}
-        findings = [
-            *walk.findings,
-            *clashes,
-            *(each for unit in walk.reused.values() for each in unit.findings),
-        ]
-        findings += [each for output in by_path.values() for each in output.findings]
+        run = self._start(job)
+        walk = run.walker.from_root(job.root)
+        _insist_on_services(job.scope, walk, run.previous)
+        kept = _out_of_scope(run.previous, job.scope)
+        built = self._build(run, walk)
+        self.templated += [each.output.path for each in built if each.ran]
+        outputs, clashes = _by_path(_component_outputs(run.previous, kept, walk, built))
+        _insist_on_rings(walk, outputs)
+        outputs = _with_routes(job, outputs, kept)
+        units = {**kept.units, **walk.reused, **_cached_entries(walk, built)}
+        builds = {**kept.builds, **{ring.id: ring.build for ring in walk.rings}}
+        findings = [*walk.findings, *clashes]
+        findings += [each for unit in walk.reused.values() for each in unit.findings]
+        findings += [each for output in outputs.values() for each in output.findings]
         return Rendering(
             job.folder,
-            by_path,
+            outputs,
             dict(sorted(units.items())),
             dict(sorted(builds.items())),
             tuple(dict.fromkeys(findings)),
         )
 
     def install(self, job: Job) -> int:
-        """Run the install hooks and fetch every source into the cache. Returns the components."""
-        walk, _, reuse = self._prepare(job)
-        walk.hld(job.root)
-        leaves = Leaves(self._rt, self.sources, reuse, job.settings, walk.installs.fetched)
-        remote = [node for node in _leaf_nodes(walk) if node.component.method != "local"]
-        self._rt.each("Fetching charts", leaves.fetch, remote)
+        """Run the install hooks and fetch every source into the cache. Counts the components."""
+        run = self._start(job)
+        walk = run.walker.from_root(job.root)
+        leaves = run.prefetched_leaves(walk)
+        remote = [leaf for leaf in leaves if leaf.node.component.method != "local"]
+        self._rt.each("Fetching charts", self._builders.fetch, remote)
         return len(walk.nodes)
 
     def charts_of(self, job: Job, service: Folder, entry: Component) -> list[Node]:
-        """The Helm components that one entry of a service leads to, with only their own config."""
-        walk, _, _ = self._prepare(replace(job, scope=Scope(), full=True))
+        """The nodes under a service's entry that take a ring's values, with their own config."""
+        run = self._start(replace(job, scope=Scope(), full=True))
         for folder in (Folder(LocalTree(job.root)), service):
             read_access(self._rt, self.sources, folder)
-        walk.descend([Node(entry, service, Config(), names=(service.path, entry.name))])
-        return [node for node in walk.nodes if node.component.type == "helm"]
+        start = Node(entry, service, Config(), names=(service.path, entry.name))
+        walk = run.walker.from_entries([start])
+        return [node for node in walk.nodes if takes_values(node.component)]
 
     def helm_version(self) -> str:
-        helm = self._rt.helm
-        return self.sources.once("helm", helm.version) if helm.program() else ""
+        return self._rt.helm.version_if_installed()
 
-    def _prepare(self, job: Job) -> tuple[Walk, Hooks, Reuse]:
+    def _start(self, job: Job) -> _Pass:
+        rt, sources = self._rt, self.sources
         previous = job.previous or Rendering(job.folder)
-        reuse = Reuse(self._rt, previous, job.settings, job.stack, self.helm_version, full=job.full)
-        hooks = Hooks(self._rt, job.root, job.settings.hooks)
-        walk = Walk(self._rt, self.sources, hooks, reuse, job.stack, job.scope, self.installed)
-        return walk, hooks, reuse
+        reuse = Reuse(rt, sources, previous, job.settings, job.stack, full=job.full)
+        hooks = Hooks(rt, job.root, job.settings.hooks)
+        installs = Installs(rt, sources, reuse.pins, hooks, job.scope.phase, self.installed)
+        walker = Walker(rt, sources, installs, reuse, job.stack, job.scope)
+        return _Pass(job, previous, reuse, hooks, installs, walker)
 
-    def _leaves(self, job: Job, walk: Walk, hooks: Hooks, reuse: Reuse) -> list[Output]:
-        leaves = Leaves(self._rt, self.sources, reuse, job.settings, walk.installs.fetched)
-
-        def render(node: Node) -> Output:
-            with blamed(node.component):
-                output = leaves.render(node, f"{job.folder}/{node.file}")
-            if node.draft and output.text:
-                node.draft.files.append(output.path)
-            return output
-
-        outputs = []
-        # One at a time and parents first, since a hook may write what the next one reads.
+    def _build(self, run: _Pass, walk: Walk) -> list[Built]:
+        built = []
+        # Hooks run one at a time, parents first, because one may write what the next one reads.
         for node in walk.nodes:
             if node.component.hooks:
-                hooks.run(node, "before-generate")
-                outputs += [render(node)] if node.component.renders else []
-                hooks.run(node, "after-generate")
-        rest = [node for node in _leaf_nodes(walk) if not node.component.hooks]
-        outputs += self._rt.each("Rendering", render, rest)
-        self.templated += leaves.templated
-        return [output for output in outputs if output.text]
+                run.hooks.run(node, "before-generate")
+                if node.component.renders:
+                    built += self._builders.build([run.leaf(node)], run.reuse)
+                run.hooks.run(node, "after-generate")
+        rest = [leaf for leaf in run.prefetched_leaves(walk) if not leaf.node.component.hooks]
+        return built + self._builders.build(rest, run.reuse)
 
 
-def _leaf_nodes(walk: Walk) -> list[Node]:
-    """The Helm and static components, with their git charts fetched together."""
-    nodes = [node for node in walk.nodes if node.component.renders]
-    walk.installs.prefetch(
-        [n for n in nodes if (n.component.type, n.component.method) == ("helm", "git")]
+def _insist_on_services(scope: Scope, walk: Walk, previous: Rendering) -> None:
+    known = {*walk.services, *(output.service for output in previous.outputs.values())} - {""}
+    for service in scope.services or ():
+        if service not in known:
+            raise RingkitError(f"The HLD has no service '{service}'.", suggest(service, known))
+
+
+def _out_of_scope(previous: Rendering, scope: Scope) -> Rendering:
+    """The part of the previous rendering that belongs to services outside the scope."""
+
+    def kept(service: str) -> bool:
+        return bool(service) and scope.services is not None and service not in scope.services
+
+    return Rendering(
+        previous.folder,
+        {path: output for path, output in previous.outputs.items() if kept(output.service)},
+        {origin: unit for origin, unit in previous.units.items() if kept(unit.service)},
+        {ring: build for ring, build in previous.builds.items() if kept(ring.partition("/")[0])},
     )
-    return nodes
 
 
-def _by_path(outputs: list[Output]) -> tuple[dict[str, Output], list[Finding]]:
-    """Of two with one path, the deeper wins, as Fabrikate writes it later."""
+def _component_outputs(
+    previous: Rendering, kept: Rendering, walk: Walk, built: list[Built]
+) -> list[Output]:
+    return [
+        *(output for output in kept.outputs.values() if output.origin != ROUTES),
+        *(previous.outputs[path] for unit in walk.reused.values() for path in unit.files),
+        *(each.output for each in built if each.output.text),
+    ]
+
+
+def _with_routes(job: Job, outputs: Mapping[str, Output], kept: Rendering) -> dict[str, Output]:
+    published = {path: each for path, each in kept.outputs.items() if each.origin == ROUTES}
+    routes = route_outputs(job.folder, outputs, job.settings.router, published)
+    routed, clashes = _by_path([*outputs.values(), *routes])
+    if clashes:
+        raise RingkitError(clashes[0].message, clashes[0].remedy)
+    return routed
+
+
+def _cached_entries(walk: Walk, built: list[Built]) -> dict[str, CachedEntry]:
+    """The record of each remote entry that was walked, completed with what was built from it."""
+    inside = defaultdict(list)
+    for each in built:
+        inside[each.node.unit].append(each)
+    records = {}
+    for key, entry in walk.entered.items():
+        files = tuple(sorted(each.output.path for each in inside[key] if each.output.text))
+        references = dict(entry.references)
+        for each in inside[key]:
+            references.update(each.references)
+        if not entry.inputs or len(set(files)) < len(files):  # Clashing files are not reused.
+            entry = replace(entry, inputs="", findings=())
+        records[key.origin] = replace(
+            entry, references=dict(sorted(references.items())), files=files
+        )
+    return records
+
+
+def _by_path(outputs: Iterable[Output]) -> tuple[dict[str, Output], list[Finding]]:
+    """Index the outputs. If two share a path the deeper wins, as Fabrikate writes it later."""
     found: dict[str, Output] = {}
     clashes = []
     for output in sorted(outputs, key=lambda o: (o.path, o.origin.count("/"), o.origin)):
@@ -184,5 +219,5 @@ def _insist_on_rings(walk: Walk, outputs: dict[str, Output]) -> None:
         if ring.origin not in filled:
             raise ring.entry.error(
                 f"The ring {ring.id} renders nothing, so publishing would delete it.",
-                f"Mend its chart, or remove it with 'ringkit retire {ring.service} {ring.name}'.",
+                f"Fix its chart, or remove it with 'ringkit retire {ring.service} {ring.name}'.",
             )

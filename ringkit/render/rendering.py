@@ -30,12 +30,15 @@ def within(origin: str, ancestor: str) -> bool:
 
 
 class Reference(NamedTuple):
-    """A name that can come to mean something else: a branch, a tag, a chart range, a URL."""
+    """A name whose content can change: a branch, a tag, a chart range or a URL."""
 
     method: str
     source: str
     name: str = ""
     version: str = ""
+
+
+References = Mapping[Reference, str]  # the commit or digest that each resolved to
 
 
 @dataclass(frozen=True)
@@ -46,8 +49,8 @@ class Output:
     text: str
     service: str  # the root's subcomponent that it belongs to; "" for the root's own
     origin: str  # the entries that lead to it, as in cart/cart-main
-    inputs: str = ""  # a fingerprint of all that made it; "" where it must not be reused
-    # The digest that ringkit published, where someone has edited the file since.
+    inputs: str = ""  # the fingerprint of its inputs; "" if it must not be reused
+    # If someone has edited the published file, the digest that it had before.
     edited_from: str = ""
     findings: tuple[Finding, ...] = ()
     parsed: Sequence[yamlio.Document] | None = field(default=None, compare=False, repr=False)
@@ -67,7 +70,7 @@ class Output:
 
     @cached_property
     def rings(self) -> list[Ring | Finding]:
-        """Each of its Rings, or why that cannot be read."""
+        """Its Rings, with a finding in place of each that cannot be read."""
         found: list[Ring | Finding] = []
         for manifest in self.manifests if "Ring" in self.text else ():
             try:
@@ -81,11 +84,11 @@ class Output:
 
 @dataclass(frozen=True)
 class CachedEntry:
-    """An entry that the HLD takes from elsewhere. While all this stands, it needs no fetch."""
+    """The cache record of a remote entry, which is not fetched while its inputs are unchanged."""
 
     service: str
     inputs: str
-    references: Mapping[Reference, str]
+    references: References
     files: tuple[str, ...]
     findings: tuple[Finding, ...] = ()
 

@@ -1,14 +1,14 @@
-"""Decides which published output still stands."""
+"""Decides which published outputs can be reused."""
 
-from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import msgspec
 
 from ringkit.base.errors import RingkitError
 from ringkit.model.settings import Settings
-from ringkit.render.fetch.fetcher import Pins
-from ringkit.render.node import Draft, Node
+from ringkit.render.fetch.fetcher import Pins, Sources
+from ringkit.render.node import EntryKey, Node
 from ringkit.render.rendering import CachedEntry, Output, Reference, Rendering, fingerprint, within
 from ringkit.runtime import Runtime
 
@@ -20,10 +20,10 @@ class Reuse:
     def __init__(
         self,
         rt: Runtime,
+        sources: Sources,
         previous: Rendering,
         settings: Settings,
         stack: tuple[str, ...],
-        helm_version: Callable[[], str],
         *,
         full: bool,
     ) -> None:
@@ -31,46 +31,42 @@ class Reuse:
         self._previous = previous
         self._settings = settings
         self._stack = stack
-        self._helm_version = helm_version
         self._full = full
-
-    @cached_property
-    def last_pins(self) -> dict[Reference, str]:
-        units = self._previous.units.values()
-        return {reference: value for unit in units for reference, value in unit.references.items()}
+        published = (pair for unit in previous.units.values() for pair in unit.references.items())
+        self.pins = Pins(sources, dict(published))
 
     @cached_property
     def _common(self) -> str:
         settings = self._settings
         shaping = msgspec.to_builtins([settings.helm, settings.router])
-        return fingerprint(FORMAT, self._helm_version(), shaping, self._stack)
+        return fingerprint(FORMAT, self._rt.helm.version_if_installed(), shaping, self._stack)
 
-    def inputs_of(self, node: Node) -> str:
-        """A fingerprint of all that the HLD says about an entry that it takes from elsewhere."""
+    def key_of(self, node: Node) -> EntryKey:
+        """Fingerprint all that the HLD says about a remote entry."""
         entry = node.component
-        if node.hooks or entry.hooks:  # it is recorded only for where its references stood
-            return ""
+        if node.hooks or entry.hooks:  # It is never reused, but `Pins` needs its references.
+            return EntryKey(node.service, node.origin, "")
         address = (entry.type, entry.method, entry.source, entry.path, entry.branch, entry.version)
         said = [layer.data for layer in node.config.layers]
         repositories = {**node.repositories, **entry.repositories}
-        return fingerprint(self._common, node.place, address, repositories, said)
+        inputs = fingerprint(self._common, node.place, address, repositories, said)
+        return EntryKey(node.service, node.origin, inputs)
 
-    def standing(self, nodes: list[Node], pins: Pins) -> dict[str, CachedEntry]:
-        """The units, of these entries, whose inputs, references and files are all as published."""
+    def unchanged(self, keys: list[EntryKey]) -> dict[str, CachedEntry]:
+        """The records of those entries whose inputs, references and files are as published."""
         alike = {
-            node.origin: unit
-            for node in ([] if self._full else nodes)
-            if (unit := self._previous.units.get(node.origin))
-            and node.draft
+            key.origin: unit
+            for key in ([] if self._full else keys)
+            if (unit := self._previous.units.get(key.origin))
             and unit.inputs
-            and unit.inputs == node.draft.inputs
-            and all(self._is_own(path, node.origin) for path in unit.files)
+            and unit.inputs == key.inputs
+            and all(self._is_own(path, key.origin) for path in unit.files)
         }
 
         def resolve(reference: Reference) -> str | None:
             try:
-                return pins.of(reference)
-            except RingkitError:  # the walk meets it again, and knows the entry's line
+                return self.pins.of(reference)
+            except RingkitError:  # The walk raises it again, with the entry's line.
                 return None
 
         references = list({each: None for unit in alike.values() for each in unit.references})
@@ -83,10 +79,12 @@ class Reuse:
             if all(now[reference] == value for reference, value in unit.references.items())
         }
 
-    def output(self, path: str, inputs: str) -> Output | None:
+    def output(self, node: Node, path: str, inputs: str) -> Output | None:
         """The published file, if exactly these inputs made it."""
-        found = None if self._full else self._intact(path)
-        return found if found and found.inputs == inputs else None
+        found = None if self._full or node.hooks else self._intact(path)
+        if not found or found.inputs != inputs:
+            return None
+        return replace(found, service=node.service, origin=node.origin)
 
     def _is_own(self, path: str, origin: str) -> bool:
         output = self._intact(path)
@@ -95,18 +93,3 @@ class Reuse:
     def _intact(self, path: str) -> Output | None:
         output = self._previous.outputs.get(path)
         return output if output and output.inputs and not output.edited_from else None
-
-
-def unit_of(draft: Draft, hld_files: set[str]) -> CachedEntry:
-    # A stored line of the HLD would go stale, so a unit with a finding there is walked every time.
-    stale = any(finding.file in hld_files for finding in draft.findings)
-    clashing = len(set(draft.files)) < len(draft.files)
-    inputs = draft.inputs if draft.reusable and not (stale or clashing) else ""
-    findings = tuple(draft.findings) if inputs else ()
-    return CachedEntry(
-        draft.service,
-        inputs,
-        dict(sorted(draft.references.items())),
-        tuple(sorted(draft.files)),
-        findings,
-    )

@@ -22,7 +22,7 @@ def rings_in(outputs: Iterable[Output]) -> tuple[list[Ring], list[Finding]]:
 def route_outputs(
     folder: str, outputs: Mapping[str, Output], router: RouterSettings, kept: Mapping[str, Output]
 ) -> list[Output]:
-    """`kept` holds the published routes of the services that this render does not speak for."""
+    """The route files. `kept` holds the published ones of the services that are out of scope."""
     if router.type in ("none", "controller"):
         return list(kept.values())
     rings, _ = rings_in(outputs.values())
@@ -34,7 +34,7 @@ def route_outputs(
     routes = dict(kept)
     for stem, objects in route_files(rings, router, rendered).items():
         path, services = f"{folder}/{FOLDER}/{stem}.yaml", owners.get(stem, set())
-        service = min(services) if len(services) == 1 else ""  # a shared file is nobody's
+        service = min(services) if len(services) == 1 else ""  # A shared file has no owner.
         if path not in kept or kept[path].service != service:
             routes[path] = Output(path, yamlio.dump_all(objects), service, ROUTES)
     return list(routes.values())

@@ -1,23 +1,28 @@
-"""Resolves the component tree to its leaves, a level at a time so that fetches can be shared."""
+"""Turns an HLD's component tree into a flat `Walk`, from which the Renderer builds.
+
+The tree is read a level at a time, so that the git sources of one level are fetched together.
+A remote entry that is unchanged since it was published is not fetched or entered.
+"""
 
 import posixpath
-from collections import Counter
-from collections.abc import Collection, Hashable
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ringkit.base import limits
-from ringkit.hld.components import component_file, read_component
+from ringkit.hld.components import Component, component_file, read_component
 from ringkit.hld.config import Config, read_config
 from ringkit.hld.layout import RingEntry, is_ring
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.objects import Finding
+from ringkit.render.builders import BUILDERS
 from ringkit.render.fab_install import Installs, Phase
-from ringkit.render.fetch.fetcher import Pins, Sources, is_exact
-from ringkit.render.node import Draft, Node, blamed
-from ringkit.render.rendering import CachedEntry
+from ringkit.render.fetch.access import read_access
+from ringkit.render.fetch.fetcher import Sources, is_exact
+from ringkit.render.node import EntryKey, Node, blamed
+from ringkit.render.rendering import CachedEntry, Reference
 from ringkit.render.reuse import Reuse
-from ringkit.render.trust import Hooks, read_access
 from ringkit.runtime import Runtime
 
 
@@ -29,42 +34,56 @@ class Scope:
     phase: Phase = "both"
 
 
+@dataclass(frozen=True)
 class Walk:
+    nodes: tuple[Node, ...]  # parents before children
+    services: tuple[str, ...]  # the root's entries, disabled ones too
+    rings: tuple[RingEntry, ...]
+    findings: tuple[Finding, ...]
+    reused: Mapping[str, CachedEntry]  # the remote entries that were skipped, by origin
+    entered: Mapping[EntryKey, CachedEntry]  # the other remote entries, without their files
+
+
+def takes_values(component: Component) -> bool:
+    return component.renders and BUILDERS[component.type].takes_values
+
+
+class Walker:
+    """Makes one Walk."""
+
     def __init__(
         self,
         rt: Runtime,
         sources: Sources,
-        hooks: Hooks,
+        installs: Installs,
         reuse: Reuse,
         stack: tuple[str, ...],
         scope: Scope,
-        installed: set[Hashable],
     ) -> None:
         self._rt = rt
         self._sources = sources
+        self._installs = installs
         self._reuse = reuse
         self._stack = stack
         self._scope = scope
-        self._pins = Pins(sources, reuse.last_pins)
-        self.installs = Installs(rt, sources, self._pins, hooks, scope.phase, installed)
         self._count = 0
-        self.nodes: list[Node] = []  # parents before children
-        self.entries: list[str] = []  # the root's, disabled ones too
-        self.rings: list[RingEntry] = []
-        self.drafts: list[Draft] = []
-        self.reused: dict[str, CachedEntry] = {}
-        self.findings: list[Finding] = []
+        self._nodes: list[Node] = []
+        self._services: list[str] = []
+        self._rings: list[RingEntry] = []
+        self._findings: list[tuple[EntryKey | None, Finding]] = []
+        self._reused: dict[str, CachedEntry] = {}
+        self._references: dict[EntryKey | None, dict[Reference, str]] = defaultdict(dict)
 
-    def hld(self, root: Path) -> None:
+    def from_root(self, root: Path) -> Walk:
         folder = Folder(LocalTree(root))
         component, findings = read_component(folder)
-        self.findings += findings
         top = Node(component, folder, Config())
+        self._note(top, *findings)
         if component.is_remote:
-            # The root only points at the real one. Its own config still outranks that one's.
-            self.findings += read_access(self._rt, self._sources, folder)
+            # This root is replaced by the remote one, but its config outranks the remote's.
+            self._note(top, *read_access(self._rt, self._sources, folder))
             config, findings = read_config(folder, self._stack)
-            self.findings += findings
+            self._note(top, *findings)
             if component.subcomponents:
                 message = (
                     "A root with 'method: git' is replaced, so its subcomponents are not read."
@@ -74,25 +93,57 @@ class Walk:
                 )
             top = replace(top, component=replace(component, subcomponents=()), config=config)
             with blamed(component):
-                top = self.installs.install(top)
-                self.nodes.append(top)
+                top, _ = self._installs.install(top)
+                self._nodes.append(top)
                 self._note_unpinned(top)
                 top = self._opened(top)
-        self.descend([top], loaded=True)
+        with blamed(top.component):
+            top = self._visit(top, own_file=True)
+        return self.from_entries(self._children(top))
 
-    def descend(self, level: list[Node], *, loaded: bool = False) -> None:
+    def from_entries(self, level: list[Node]) -> Walk:
         """Walk from these entries, each of which still has its parent's folder."""
-        while level:
-            if not loaded:
-                level = self._fresh(level)
-                self.installs.prefetch([node for node in level if self._leads_to_git(node)])
+        while level := self._changed(level):
+            remote = [node for node in level if self._leads_to_git(node)]
+            for node, references in self._installs.prefetch(remote):
+                self._references[node.unit].update(references)
             children = []
             for entry in level:
                 with blamed(entry.component):
-                    own = loaded or self._leads_to_component(entry)
-                    node = self._visit(entry if loaded or not own else self._opened(entry), own)
+                    own = self._leads_to_component(entry)
+                    node = self._visit(self._opened(entry) if own else entry, own)
                 children += self._children(node)
-            level, loaded = children, False
+            level = children
+        return Walk(
+            tuple(self._nodes),
+            tuple(self._services),
+            tuple(self._rings),
+            tuple(finding for _, finding in self._findings),
+            self._reused,
+            self._entered(),
+        )
+
+    def _entered(self) -> dict[EntryKey, CachedEntry]:
+        """A record for each remote entry. One that must not be reused has no inputs."""
+        own = [node for node in self._nodes if node.folder.checkout.source is None]
+        hld_files = {node.component.document.name for node in own}
+        hld_files |= {layer.document.name for node in own for layer in node.config.layers}
+        # A finding's line in the HLD would go stale in the record, so that entry is not reused.
+        barred = {unit for unit, finding in self._findings if finding.file in hld_files}
+        barred |= {node.unit for node in self._nodes if not _is_covered_by_key(node.component)}
+        findings = defaultdict(list)
+        for unit, finding in self._findings:
+            findings[unit].append(finding)
+        return {
+            key: CachedEntry(
+                key.service,
+                "" if key in barred else key.inputs,
+                self._references[key],
+                files=(),
+                findings=tuple(findings[key]),
+            )
+            for key in dict.fromkeys(node.unit for node in self._nodes if node.unit)
+        }
 
     def _leads_to_git(self, node: Node) -> bool:
         return node.component.is_remote or self._is_git_chart(node)
@@ -100,40 +151,31 @@ class Walk:
     def _is_git_chart(self, node: Node) -> bool:
         entry = node.component
         plain = (entry.type, entry.method) == ("helm", "git") and not entry.hooks
-        return plain and not self.installs.has_chart(node)
+        return plain and not self._installs.has_chart(node)
 
     def _leads_to_component(self, node: Node) -> bool:
         entry = node.component
         if self._is_git_chart(node):
-            # Bedrock's guide writes `type: helm` for a ring's folder, which is no chart.
-            folder = self.installs.fetched(node)
+            # Bedrock's guide writes `type: helm` for a ring's folder, although it holds no chart.
+            folder = self._installs.fetched(node).folder
             return "Chart.yaml" not in folder.names() and component_file(folder) is not None
         return entry.type == "component"
 
-    def _fresh(self, level: list[Node]) -> list[Node]:
-        """The entries that must be walked. The rest stand as they were published."""
-        drafted = [
-            replace(node, draft=Draft(node.service, node.origin, self._reuse.inputs_of(node)))
-            if self._is_unit(node)
-            else node
-            for node in level
+    def _changed(self, level: list[Node]) -> list[Node]:
+        """The entries that must be walked. The published outputs of the others are reused."""
+        keys = [self._reuse.key_of(node) if _starts_unit(node) else None for node in level]
+        self._reused |= self._reuse.unchanged([key for key in keys if key])
+        return [
+            replace(node, unit=key) if key else node
+            for node, key in zip(level, keys, strict=True)
+            if node.origin not in self._reused
         ]
-        starts = [new for new, old in zip(drafted, level, strict=True) if new is not old]
-        self.reused |= self._reuse.standing(starts, self._pins)
-        self.drafts += [n.draft for n in starts if n.draft and n.origin not in self.reused]
-        return [node for node in drafted if node.origin not in self.reused]
-
-    def _is_unit(self, node: Node) -> bool:
-        entry = node.component
-        # Inline subcomponents and static folders read the HLD's own files, which no key covers.
-        local = entry.method == "local" or (entry.type, entry.method) == ("static", "git")
-        return not (node.draft or node.twin or entry.subcomponents or local)
 
     def _opened(self, node: Node) -> Node:
         """The component that an entry leads to."""
         entry = node.component
         remote = entry.method == "git"
-        folder = self.installs.fetched(node) if remote else entry.folder_from(node.folder)
+        folder = self._installs.fetched(node).folder if remote else entry.folder_from(node.folder)
         above = node.trail or (_identity(node.folder),)
         trail = (*above, _identity(folder))
         if trail[-1] in above:
@@ -163,16 +205,17 @@ class Walk:
             self._note(node, *read_access(self._rt, self._sources, node.folder))
             if node.component.renders:
                 self._note_unpinned(node)
-        node = self.installs.install(node)
-        if own_file:  # after the hooks, which may write it
+        node, references = self._installs.install(node)
+        self._references[node.unit].update(references)
+        if own_file:  # The config is read after the install hooks, which may write it.
             config, findings = read_config(node.folder, self._stack)
             self._note(node, *findings)
             self._note(node, *config.misplaced())
             node = replace(node, config=node.config + config)
         component = node.component
         names = [entry.name for entry in component.subcomponents]
-        self._note(node, *node.config.unused(component.name, names, component.type == "helm"))
-        self.nodes.append(node)
+        self._note(node, *node.config.unused(component.name, names, takes_values(component)))
+        self._nodes.append(node)
         return node
 
     def _children(self, parent: Node) -> list[Node]:
@@ -192,17 +235,17 @@ class Walk:
             )
             self._limit(node)
             if not parent.names:
-                self.entries.append(entry.name)
+                self._services.append(entry.name)
             if node.config.disabled or not self._in_scope(node.service):
                 continue
-            # What lies within a unit is not seen once that is reused, so it never counts.
+            # A reused remote entry is not entered, so a ring inside one is never counted.
             if (
                 len(parent.names) == 1
-                and not node.draft
+                and not node.unit
                 and is_ring(node.service, entry, node.config)
             ):
                 name = entry.name.removeprefix(f"{node.service}-")
-                self.rings.append(RingEntry(node.service, name, entry, node.config))
+                self._rings.append(RingEntry(node.service, name, entry, node.config))
             self._note_unpinned(node)
             children.append(node)
         return children
@@ -228,9 +271,21 @@ class Walk:
             self._note(node, entry.finding("unpinned-source", message, remedy))
 
     def _note(self, node: Node, *findings: Finding) -> None:
-        self.findings += findings
-        if node.draft:
-            node.draft.findings += findings
+        self._findings += [(node.unit, finding) for finding in findings]
+
+
+def _starts_unit(node: Node) -> bool:
+    """Whether the node is a remote entry that can be cached as a whole."""
+    entry = node.component
+    # These, like inline subcomponents, read the HLD's own files, which no EntryKey covers.
+    beside = entry.method == "git" and entry.renders and BUILDERS[entry.type].prefers_local
+    return not (node.unit or node.twin or entry.subcomponents or entry.method == "local" or beside)
+
+
+def _is_covered_by_key(component: Component) -> bool:
+    if component.hooks:
+        return False
+    return not component.renders or BUILDERS[component.type].covered_by_entry_key
 
 
 def _identity(folder: Folder) -> str:

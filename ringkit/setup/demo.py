@@ -1,4 +1,4 @@
-"""The whole flow on three local repositories, through the real commands."""
+"""Runs the real commands through the whole flow, on three local repositories."""
 
 import json
 import logging
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 _MARK = ".ringkit-demo"
 _PARTS = ("hld", "hld.git", "cart", "cart.git", "manifests", "manifests.git")
-# The demo is its own world, even inside a CI job or beside a real HLD.
+# These variables are dropped, so that a CI job or a real HLD cannot affect the demo.
 _FOREIGN = ("RINGKIT_", "FAB_ENVS", "TF_BUILD", "GITHUB_ACTIONS", "GITLAB_CI")
 _SETTINGS = {
     "user.name": "ringkit demo",
@@ -97,11 +97,11 @@ def _say(text: str) -> None:
 
 
 def _helm(rt: Runtime) -> Path | None:
-    """The folder of the helm that this installs; None where PATH has one."""
+    """Install helm and return its folder; None if PATH has one."""
     if rt.helm.program():
         return None
     if not conda.available():
-        rt.helm.version()  # raises, naming both remedies
+        rt.helm.version()  # This raises an error that says how to install helm.
     folder = conda.folder(conda.HELM, rt.cache) / "bin"
     verb = "using the one" if (folder / "helm").exists() else "installing it from conda-forge"
     log.info("helm is not on PATH: %s in %s", verb, folder)

@@ -19,9 +19,9 @@ from ringkit.hld.settings import FILE, read_settings
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.model.results import Value
 from ringkit.model.settings import Settings
+from ringkit.render.fetch.access import access_variables, git_source, read_access
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.node import Node
-from ringkit.render.trust import access_variables, git_source, read_access
 from ringkit.runtime import Runtime
 from ringkit.workspace.workspace import Site
 
@@ -81,7 +81,7 @@ def _git_version(rt: Runtime) -> str:
 
 
 def _repositories(rt: Runtime, url: str | None, manifests: str | None) -> Iterator[Check]:
-    """With no address given, the files are read from this checkout, pushed or not."""
+    """Check each repository. With no `url`, the HLD is read from the current folder."""
     root = None
     if not url and component_file(Folder(LocalTree(Path.cwd()))):
         root = Path.cwd()
@@ -195,12 +195,11 @@ class _Access:
             detail = f"Can be read, but not written: {_failed(kind, url, error).detail}"
             state: Literal["warning", "failed"] = "warning" if kind == "source" else "failed"
             return known(state, detail, f"{_WRITERS[kind]} {error.remedy}"), True
-        return known(
-            "ok", "Can be read, and a trial push passes." if write else "Can be read."
-        ), True
+        detail = "Can be read, and a trial push passes." if write else "Can be read."
+        return known("ok", detail), True
 
     def _push_nothing(self, url: str) -> None:
-        """A dry run meets the server's sign-in for writers, but not its rules for branches."""
+        """Push as a dry run. This tests write access, but not the server's branch protection."""
         if path := local_path(url):
             objects = (path / "objects", path / ".git/objects")
             if any(each.exists() and not os.access(each, os.W_OK) for each in objects):
@@ -216,7 +215,7 @@ class _Access:
             "gitea",
         ):
             return
-        # As git chooses: the longest prefix.
+        # git sends the header with the longest matching prefix, so that one is checked.
         for prefix, authorization in sorted(self.rt.git.headers, reverse=True):
             if (scope := address.web(prefix)) and scope.holds(target):
                 if gitea_denies_push(home, authorization, self.rt.http):

@@ -18,10 +18,10 @@ from ringkit.model.names import environment_folder
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.model.settings import Settings
 from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.renderer import Job, Renderer
 from ringkit.render.rendering import Rendering
-from ringkit.render.trust import read_access
 from ringkit.render.walk import Scope
 from ringkit.runtime import Runtime
 

@@ -1,4 +1,4 @@
-"""Gathers a chart and its dependencies into a folder of its own, named by its content."""
+"""Copies a chart and its dependencies into a scratch folder, and fingerprints them."""
 
 import contextlib
 import gzip
@@ -12,62 +12,68 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
+from ringkit.base.memo import Memo
+from ringkit.hld.components import Component
 from ringkit.hld.paths import Folder
 from ringkit.model.objects import dig, mappings
 from ringkit.render.fetch.fetcher import Sources, is_exact
 from ringkit.render.fetch.tree import too_large
 from ringkit.render.node import Node
-from ringkit.render.rendering import Reference, digest, fingerprint
+from ringkit.render.rendering import Reference, References, digest, fingerprint
 from ringkit.runtime import Runtime
 
 Files = dict[str, bytes]
+Gathered = tuple[Files, References]
 Dependency = tuple[str, str, str, int]  # name, version, repository, line
 
 
 @dataclass(frozen=True)
-class Chart:
+class StagedChart:
     digest: str
     path: Path
+    references: References  # the version ranges that were resolved
 
 
 class Charts:
     def __init__(self, rt: Runtime, sources: Sources) -> None:
         self._rt = rt
         self._sources = sources
+        self._staged: Memo[Path] = Memo()
+        self._committed: Memo[Files] = Memo()
 
-    def pulled(self, node: Node) -> Chart:
-        entry = node.component
-        archive = self._pull(node, entry.source, entry.path, entry.version)
-        return self._stored({"chart.tgz": archive}, "chart.tgz")
+    def pulled(self, entry: Component) -> StagedChart:
+        archive, references = self._pull(entry.source, entry.path, entry.version)
+        return self._stage({"chart.tgz": archive}, "chart.tgz", references)
 
-    def gathered(self, node: Node, folder: Folder) -> Chart:
-        # A copy, so that Helm follows no link and two renders never write to one folder.
-        return self._stored(self._with_dependencies(node, folder, (), {}), ".")
+    def gathered(self, node: Node, folder: Folder) -> StagedChart:
+        # Helm gets a copy, so that it follows no link and two renders never write to one folder.
+        files, references = self._with_dependencies(node, folder, (), {})
+        return self._stage(files, ".", references)
 
-    def _stored(self, files: Files, entry: str) -> Chart:
+    def _stage(self, files: Files, entry: str, references: References) -> StagedChart:
         name = fingerprint({path: digest(content) for path, content in files.items()})
 
-        def write() -> Chart:
+        def write() -> Path:
             root = self._rt.folder("chart")
             for path, content in files.items():
                 if path.endswith(".tgz"):
                     _refuse_bomb(content)
                 (root / path).parent.mkdir(parents=True, exist_ok=True)
                 (root / path).write_bytes(content)
-            return Chart(name, root / entry)
+            return root
 
-        return self._sources.once(("gathered", name), write)
+        return StagedChart(name, self._staged.get(name, write) / entry, references)
 
-    def _pull(self, node: Node, repository: str, name: str, version: str) -> bytes:
+    def _pull(self, repository: str, name: str, version: str) -> tuple[bytes, References]:
         archive = self._sources.chart(repository, name, version)
-        if not is_exact(version):
-            node.depends_on(Reference("helm", repository, name, version), digest(archive))
-        return archive
+        reference = Reference("helm", repository, name, version)
+        return archive, {} if is_exact(version) else {reference: digest(archive)}
 
     def _with_dependencies(
-        self, node: Node, folder: Folder, above: tuple[str, ...], done: dict[str, Files]
-    ) -> Files:
-        if folder.shown in done:  # charts that share dependencies can have billions of paths
+        self, node: Node, folder: Folder, above: tuple[str, ...], done: dict[str, Gathered]
+    ) -> Gathered:
+        # Charts that share dependencies can reach one chart along billions of paths.
+        if folder.shown in done:
             return done[folder.shown]
         if folder.shown in above or len(above) > limits.COMPONENT_DEPTH:
             cycle = " -> ".join((*above, folder.shown))
@@ -76,8 +82,9 @@ class Charts:
             raise RingkitError(f"{folder.shown} has no Chart.yaml.", "Correct the chart's path.")
         if folder.checkout.source is None or node.hooks:
             files = _read(folder)
-        else:  # a commit's files cannot change
-            files = dict(self._sources.once(("files", folder.shown), lambda: _read(folder)))
+        else:  # A commit's files cannot change.
+            files = dict(self._committed.get(folder, lambda: _read(folder)))
+        references: dict[Reference, str] = {}
         listing = "requirements.yaml" if "requirements.yaml" in files else "Chart.yaml"
         lock = "requirements.lock" if listing == "requirements.yaml" else "Chart.lock"
         locked = _dependencies(files, folder, lock)
@@ -89,13 +96,14 @@ class Charts:
             try:
                 if repository.startswith("file://"):
                     inner = folder / repository.removeprefix("file://")
-                    found = self._with_dependencies(node, inner, (*above, folder.shown), done)
+                    found, used = self._with_dependencies(node, inner, (*above, folder.shown), done)
                     files |= {f"charts/{name}/{path}": content for path, content in found.items()}
                 else:
                     alias = re.sub(r"^(@|alias:)", "", repository)
                     url = {**node.repositories, **node.component.repositories}.get(alias, alias)
-                    archive = self._pull(node, url, name, version)
+                    archive, used = self._pull(url, name, version)
                     files[f"charts/{digest(archive)}.tgz"] = archive
+                references.update(used)
                 if len(files) > limits.COMPONENTS:
                     raise RingkitError(
                         f"The chart {folder.shown} has too many files, with its dependencies.",
@@ -106,13 +114,13 @@ class Charts:
             except RingkitError as error:
                 error.file, error.line = error.file or (folder / listing).shown, error.line or line
                 raise
-        done[folder.shown] = files
-        return files
+        done[folder.shown] = files, references
+        return files, references
 
 
 def _refuse_bomb(archive: bytes) -> None:
     size = 0
-    # What is no archive at all is left for Helm to name.
+    # A file that is not an archive is left for Helm to report.
     with (
         contextlib.suppress(OSError, EOFError, zlib.error),
         gzip.open(io.BytesIO(archive)) as unpacked,
@@ -140,13 +148,14 @@ def _dependencies(files: Files, folder: Folder, name: str) -> list[Dependency]:
     for n in range(len(mappings(document.data, "dependencies"))):
         line = document.line("dependencies", n)
         if not re.fullmatch(r"\w[\w.-]*", text(n, "name")):
-            raise RingkitError("This is not a chart's name.", "Correct it.", file=shown, line=line)
+            remedy = "Use only letters, digits, '_', '-' and '.' in the dependency's name."
+            raise RingkitError("This is not a chart's name.", remedy, file=shown, line=line)
         found.append((text(n, "name"), text(n, "version"), text(n, "repository"), line))
     return found
 
 
 def _locked(listed: list[Dependency], locked: list[Dependency]) -> list[Dependency]:
-    """Each range as the lock settles it. A chart that has aliases is in both more than once."""
+    """Replace each range with its locked version. An aliased chart is in both lists repeatedly."""
     left, found = list(locked), []
     for name, version, repository, line in listed:
         lock = next((each for each in left if each[0] == name), None)
@@ -158,7 +167,7 @@ def _locked(listed: list[Dependency], locked: list[Dependency]) -> list[Dependen
 
 
 def _vendored(files: Files, folder: Folder, name: str, version: str, versions: list[str]) -> bool:
-    """Whether charts/ has the dependency. An archive of none of the `versions` is dropped."""
+    """Whether charts/ has the dependency. Drops its archives that match none of `versions`."""
     for path in list(files):
         if packed := re.fullmatch(rf"charts/{re.escape(name)}-v?(\d+\.\d+.*)\.tgz", path):
             if not is_exact(version) or packed[1] == version.removeprefix("v"):

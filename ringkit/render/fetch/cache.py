@@ -12,7 +12,7 @@ from ringkit.render.rendering import fingerprint
 
 @dataclass(frozen=True)
 class Cache:
-    """Each entry is one file, written whole and led by its checksum, so runs need no locks."""
+    """Each entry is one atomically written file with a checksum, so runs need no locks."""
 
     folder: Path
 
@@ -28,13 +28,14 @@ class Cache:
             if _seal(path, stored[32:]) == stored[:32]:
                 return stored[32:]
         content = make()
-        with contextlib.suppress(OSError):  # a full or read-only cache only costs time
+        with contextlib.suppress(OSError):  # A full or read-only cache only costs time.
             write_whole(path, _seal(path, content) + content)
         return content
 
     def _path(self, key: tuple[str, ...]) -> Path:
         name = fingerprint(*key)
-        return self.folder / name[0] / name  # a write lists its folder, so folders stay small
+        # Each write lists its folder, so the entries are spread over several.
+        return self.folder / name[0] / name
 
 
 def _seal(path: Path, content: bytes) -> bytes:

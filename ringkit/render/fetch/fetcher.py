@@ -1,20 +1,23 @@
-"""Everything that a run fetches: each repository, chart and URL once."""
+"""Fetches repositories, charts and URLs, each at most once in a run."""
 
 import base64
 import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError, suggest
-from ringkit.git.repo import Remote, Repo, is_commit
+from ringkit.base.memo import Memo
+from ringkit.git.clone import Clone
+from ringkit.git.repo import Remote, is_commit
 from ringkit.git.urls import without_login
 from ringkit.render.fetch.cache import Cache
 from ringkit.render.fetch.tree import Fetched, too_large
-from ringkit.render.rendering import Reference, digest
+from ringkit.render.rendering import Reference, References, digest
 from ringkit.runtime import Runtime
 
 log = logging.getLogger(__name__)
@@ -22,7 +25,6 @@ log = logging.getLogger(__name__)
 Made = TypeVar("Made")
 
 _EXACT = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
-_EVERYTHING = tuple(f"+refs/{kind}/*:refs/all/{kind}/*" for kind in ("heads", "tags", "ringkit"))
 
 
 def is_exact(version: str) -> bool:
@@ -38,18 +40,15 @@ class Sources:
         self._rt = rt
         self.git = rt.git
         self._cache = Cache(rt.cache / "sources")
-        self._made: dict[Hashable, Any] = {}
-        self._locks: dict[Hashable, threading.RLock] = {}
+        self._memo: Memo[Any] = Memo()
+        self._fetching: dict[str, threading.Lock] = {}
         self._wanted: dict[str, set[str]] = defaultdict(set)
         self._fetched: dict[str, set[str]] = defaultdict(set)
 
     def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
-        """Make the thing the first time that any thread asks for it."""
-        with self._locks.setdefault(key, threading.RLock()):
-            if key not in self._made:
-                self._made[key] = make()
-            made: Made = self._made[key]
-            return made
+        """Fetch the thing the first time that any thread asks for it."""
+        made: Made = self._memo.get(key, make)
+        return made
 
     def grant(self, url: str, token: str) -> None:
         """Send this token to this repository, as an access.yaml asks."""
@@ -62,7 +61,7 @@ class Sources:
         return self.once(("remote", url), lambda: self.git.remote(url))
 
     def resolve(self, reference: Reference) -> str:
-        """What the reference means now: a commit, or a digest of the content."""
+        """The commit, or the content's digest, that the reference leads to."""
         method, source, name, version = reference
         if method == "helm":
             return digest(self.chart(source, name, version))
@@ -94,7 +93,7 @@ class Sources:
             for commit, path in places[url]:
                 try:
                     self.checkout(url, commit).locate(path)
-                except Gone:  # raised again where the entry's file and line are known
+                except Gone:  # The walk raises it again, with the entry's file and line.
                     continue
 
         self._rt.each("Fetching sources", fetch, list(places))
@@ -108,38 +107,34 @@ class Sources:
             lambda: Fetched(url, commit, self._rt.folder("source"), archive),
         )
 
-    def holding(self, url: str, commit: str) -> Repo:
-        """A repository that has this commit of the source."""
-        repo = self._store(url, "shallow")
-        with self._locks.setdefault(("fetch", url), threading.RLock()):
+    def holding(self, url: str, commit: str) -> Clone:
+        """A clone that has this commit of the source."""
+        clone = self._clone(url, "shallow")
+        with self._fetching.setdefault(url, threading.Lock()):
             if commit not in self._fetched[url]:
                 batch = sorted((self._wanted[url] | {commit}) - self._fetched[url])
-                refspecs = (f"{each}:refs/pinned/{each}" for each in batch)
-                if ("all", url) not in self._made and repo.try_fetch(url, *refspecs, depth=1).ok:
+                if ("all", url) not in self._memo and clone.fetch_commits(batch, shallow=True):
                     self._fetched[url].update(batch)
-                # Some servers give out only the commits that they list.
+                # Some servers refuse to fetch a commit that is not the tip of a ref.
                 elif (whole := self._everything(url)).commit_of(commit):
                     return whole
-                elif repo.try_fetch(url, f"{commit}:refs/pinned/{commit}", depth=1).ok:
+                elif clone.fetch_commits([commit], shallow=True):
                     self._fetched[url].add(commit)
                 else:
                     raise Gone(
                         f"{url} does not have the commit {commit}.",
                         "Push that commit, or release or retire the ring that is pinned to it.",
                     )
-        return repo
+        return clone
 
-    def _store(self, url: str, depth: str) -> Repo:
-        folder = self.once((depth, "folder", url), lambda: self.git.create(self._rt.folder("git")))
-        return Repo(self.git, folder.path)
+    def _clone(self, url: str, depth: str) -> Clone:
+        clone = self.once((depth, url), lambda: Clone.of(self.git, url, self._rt.folder("git")))
+        return replace(clone, git=self.git)  # A token may have been granted since it was made.
 
-    def _everything(self, url: str) -> Repo:
-        def fetch() -> Repo:
-            repo = self._store(url, "whole")
-            repo.fetch(url, *_EVERYTHING)
-            return repo
-
-        return self.once(("all", url), fetch)
+    def _everything(self, url: str) -> Clone:
+        clone = self._clone(url, "whole")
+        self.once(("all", url), clone.fetch_everything)
+        return clone
 
     def _archive(self, url: str, commit: str, path: str) -> bytes:
         repo = self.holding(url, commit)
@@ -188,7 +183,7 @@ def git_reference(source: str, branch: str, version: str) -> Reference | None:
 class Pins:
     """Resolves references for one render, and falls back on what was last published."""
 
-    def __init__(self, sources: Sources, last: Mapping[Reference, str]) -> None:
+    def __init__(self, sources: Sources, last: References) -> None:
         self._sources = sources
         self._last = last
 

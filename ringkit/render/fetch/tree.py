@@ -28,7 +28,7 @@ class Fetched:
         self._lock = threading.Lock()
 
     def copy_at(self, root: Path) -> "Fetched":
-        """A whole checkout of its own, for hooks to change."""
+        """A separate, complete checkout that hooks may change."""
         root.mkdir(parents=True, exist_ok=True)
         copy = Fetched(self.source, self.commit, root.resolve(), self._archive)
         copy.locate(".")
@@ -62,11 +62,11 @@ class Fetched:
         if tar := self._archive(path):
             unpack(tar, self.root, self.source)
             self._unpacked.add(path)
-        elif path != ".":  # absent, or behind a link in a folder above
+        elif path != ".":  # The path is absent, or one of its parents is a link.
             self._unpack(posixpath.dirname(path) or ".")
 
 
-class Installed(Fetched):
+class InstalledTree(Fetched):
     """A source that is in components/ or helm_repos/ already, and is taken as it is."""
 
     def __init__(self, source: str, folder: Folder) -> None:
