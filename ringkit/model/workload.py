@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.model.edits import Edit, patching, without_none
 from ringkit.model.objects import Manifest, ObjectId, dig, mappings, nested, present
-from ringkit.model.rollout import RolloutSettings
+
+if TYPE_CHECKING:  # every router imports this module, and the settings are slow to import
+    from ringkit.model.rollout import RolloutSettings
 
 # Flux creates an object with this annotation and never updates it. Before Flux 2.9 nothing finer
 # works: a selector or a list of weights is applied whole, so leaving a field out would erase it.
@@ -28,7 +30,7 @@ class RolloutPlan:
 
 @dataclass(frozen=True)
 class Workload:
-    settings: RolloutSettings
+    settings: "RolloutSettings"
     service: Manifest
     manifest: Manifest  # a Deployment, or a Rollout with a template
     objects: Sequence[Manifest]  # all the objects that are applied to the same namespace

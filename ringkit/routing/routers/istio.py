@@ -18,7 +18,6 @@ from ringkit.model.objects import (
     nested,
     walk,
 )
-from ringkit.model.rollout import TlsRoute, VirtualService
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable, Split
 from ringkit.model.workload import MARK, MARKED, RolloutPlan, Workload
 from ringkit.routing.features import Feature
@@ -98,26 +97,26 @@ def _tls_key(matches: list[Object]) -> tuple[set[str], set[str]]:
     return ports, {str(host) for match in matches for host in items(match, "sniHosts")}
 
 
-def _all_routes(route: Manifest, service: ObjectId) -> tuple[VirtualService, list[Edit]]:
+def _all_routes(route: Manifest, service: ObjectId) -> tuple[Object, list[Edit]]:
     """All routes to the Service. Argo Rollouts finds an HTTP route by name, so each gets one."""
     names, naming, tls = [], [], []
     for path, rule in _rules(route, service).items():
         if "tls" in path:
             matches = mappings(rule, "match")
-            hosts = tuple(sorted(_tls_key(matches)[1]))
-            tls.append(TlsRoute(hosts, matches[0].get("port") if matches else None))
+            port = matches[0].get("port") if matches else None
+            tls.append({"sniHosts": sorted(_tls_key(matches)[1])} | base.non_empty(port=port))
         elif rule.get("name"):
             names.append(str(rule["name"]))
         elif len(items(route.data, "spec", "http")) > 1:
             names.append(f"{service.name}-{path[-1]}")
             naming.append(Edit(route.id, (*path, "name"), names[-1]))
-    return VirtualService(route.id.name, tuple(names), tuple(tls)), naming
+    return base.non_empty(name=route.id.name, routes=names, tlsRoutes=tls), naming
 
 
-def _is_chosen(path: KeyPath, rule: Object, wanted: VirtualService) -> bool:
+def _is_chosen(path: KeyPath, rule: Object, wanted: Object) -> bool:
     if "http" in path:
-        return not wanted.routes or rule.get("name") in wanted.routes
-    keys = [_tls_key([as_json(each)]) for each in wanted.tls_routes]
+        return "routes" not in wanted or rule.get("name") in wanted["routes"]
+    keys = [_tls_key([each]) for each in mappings(wanted, "tlsRoutes")]
     return not keys or _tls_key(mappings(rule, "match")) in keys
 
 
@@ -139,7 +138,7 @@ def _argo(workload: Workload, routes: list[Manifest], canary: str) -> Wired:
     if workload.routes_follow:
         return _delegate(workload, canary)
     service = workload.service.id
-    wanted = list(workload.settings.virtual_services)
+    wanted = as_json(workload.settings.virtual_services)
     edits: list[Edit] = []
     if not wanted:
         shifting.need_routes(workload, routes, "VirtualService")
@@ -149,8 +148,8 @@ def _argo(workload: Workload, routes: list[Manifest], canary: str) -> Wired:
             edits += naming
     plan = RolloutPlan()
     for entry in wanted:
-        if not (held := workload.find("VirtualService", entry.name)):
-            plan += RolloutPlan(unchecked=(f"VirtualService {entry.name}",))
+        if not (held := workload.find("VirtualService", entry["name"])):
+            plan += RolloutPlan(unchecked=(f"VirtualService {entry['name']}",))
             continue
         plan += RolloutPlan(contested=(held.id,))
         split = _rules(held, service._replace(name=canary))
@@ -160,7 +159,7 @@ def _argo(workload: Workload, routes: list[Manifest], canary: str) -> Wired:
                 host = str(dig(stable, "destination", "host")).replace(service.name, canary, 1)
                 side = stable | {"destination": stable["destination"] | {"host": host}}
                 edits += shifting.add_canary_side(held, (*path, "route"), rule["route"], side)
-    istio = {"virtualService": None, "virtualServices": as_json(wanted), "destinationRule": None}
+    istio = {"virtualService": None, "virtualServices": wanted, "destinationRule": None}
     return {"istio": istio}, plan + RolloutPlan(edits=tuple(edits))
 
 
