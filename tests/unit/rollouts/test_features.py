@@ -5,7 +5,15 @@ import pytest
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
 from ringkit.rollouts import rules
-from tests.support.rollout_features import EXPERIMENT, FEATURES, GRAPHITE, SCALER, roll
+from tests.support.rollout_features import (
+    EXPERIMENT,
+    FEATURES,
+    GRAPHITE,
+    METRICS,
+    QUERIES,
+    SCALER,
+    roll,
+)
 from tests.support.shell import write
 from tests.support.workloads import DEPLOYMENT, ROUTES, manifests, one
 
