@@ -11,8 +11,9 @@ from ringkit.fab.assignments import Keys, assignment, assignments_in, checked, s
 from ringkit.hld.components import (
     FILES,
     component_file,
-    read_component,
+    misnamed_component,
     repeated_keys,
+    required_component_file,
     spellings,
     type_needed,
 )
@@ -47,10 +48,10 @@ def add(root: Path, entry: Entry) -> Edited:
     """Add the entry in name order, or replace the one that has its name."""
     fields = _fields(entry)
     folder = Folder(LocalTree(root))
-    if component_file(folder) is None and not _has_misnamed_component(folder):
+    if component_file(folder) is None and not misnamed_component(folder):
         editor = _open(folder / FILES[0])
     else:
-        editor = _open(_component_file(folder))
+        editor = _open(required_component_file(folder))
     if not editor.document.data:
         editor.set(["name"], root.resolve().name)
     key, names = _subcomponents(editor.document)
@@ -68,7 +69,7 @@ def add(root: Path, entry: Entry) -> Edited:
 def remove(root: Path, name: str) -> Edited:
     """Remove the entry, and its config in every environment."""
     folder = Folder(LocalTree(root))
-    editors = [_open(file) for file in (_component_file(folder), *config_files(folder))]
+    editors = [_open(file) for file in (required_component_file(folder), *config_files(folder))]
     key, names = _subcomponents(editors[0].document)
     for index in reversed(range(len(names))):
         if names[index] == name:
@@ -129,17 +130,6 @@ def _fields(entry: Entry) -> dict[str, str]:
     elif entry.branch is None:
         entry = replace(entry, branch="master")
     return {key: checked(value) for key, value in asdict(entry).items() if value}
-
-
-def _has_misnamed_component(folder: Folder) -> bool:
-    return any(name.lower() in (*FILES, "component.yml") for name in folder.names())
-
-
-def _component_file(folder: Folder) -> Folder:
-    if (file := component_file(folder)) is None:
-        read_component(folder)  # This raises an error that says why there is none.
-    assert file
-    return file
 
 
 def _open(file: Folder) -> yamlio.Editor:

@@ -88,9 +88,7 @@ def read_component(
     folder: Folder, entry: Component | None = None
 ) -> tuple[Component, list[Finding]]:
     """The component in this folder, and its findings. `entry` is the entry that points here."""
-    file = component_file(folder)
-    if file is None:
-        raise _missing(folder, entry)
+    file = required_component_file(folder, entry)
     return parse_component(yamlio.load(file.disk, file.shown))
 
 
@@ -99,20 +97,27 @@ def parse_component(document: yamlio.Document) -> tuple[Component, list[Finding]
     return _component(document, document.data, (), findings), findings
 
 
-def _missing(folder: Folder, entry: Component | None) -> RingkitError:
-    for name in folder.names():
-        if name.lower() in (*FILES, "component.yml"):
-            return RingkitError(
-                "Fabrikate reads only component.yaml and component.json, in lower case.",
-                "Rename this file to component.yaml.",
-                file=(folder / name).shown,
-            )
+def misnamed_component(folder: Folder) -> Folder | None:
+    """A file that would be the folder's component file, but for its case or ending."""
+    near = (*FILES, "component.yml")
+    return next((folder / name for name in folder.names() if name.lower() in near), None)
+
+
+def required_component_file(folder: Folder, entry: Component | None = None) -> Folder:
+    if file := component_file(folder):
+        return file
+    if file := misnamed_component(folder):
+        raise RingkitError(
+            "Fabrikate reads only component.yaml and component.json, in lower case.",
+            "Rename this file to component.yaml.",
+            file=file.shown,
+        )
     if entry is None:
-        return RingkitError(
+        raise RingkitError(
             f"There is no component.yaml in {folder.disk}.",
             "Run this at the top of an HLD, or make one with 'ringkit init'.",
         )
-    return entry.error(
+    raise entry.error(
         f"'{entry.name}' leads to {folder.shown}, which has no component.yaml.",
         "Correct its source or path; for a chart or manifests, set its type to helm or static.",
     )

@@ -46,7 +46,6 @@ class _Pass:
     """The parts that serve one job, and keep nothing for the next."""
 
     job: Job
-    previous: Rendering
     reuse: Reuse
     hooks: Hooks
     installs: Installs
@@ -75,12 +74,12 @@ class Renderer:
 
     def render(self, job: Job) -> Rendering:
         run = self._start(job)
-        walk = run.walker.from_root(job.root)
-        _insist_on_services(job.scope, walk, run.previous)
-        kept = _out_of_scope(run.previous, job.scope)
+        previous, walk = run.reuse.previous, run.walker.from_root(job.root)
+        _insist_on_services(job.scope, walk, previous)
+        kept = _out_of_scope(previous, job.scope)
         built = self._build(run, walk)
         self.templated += [each.output.path for each in built if each.ran]
-        outputs, clashes = _by_path(_component_outputs(run.previous, kept, walk, built))
+        outputs, clashes = _by_path(_component_outputs(previous, kept, walk, built))
         _insist_on_rings(walk, outputs)
         outputs = _with_routes(job, outputs, kept)
         units = {**kept.units, **walk.reused, **_cached_entries(walk, built)}
@@ -124,7 +123,7 @@ class Renderer:
         hooks = Hooks(rt, job.root, job.settings.hooks)
         installs = Installs(rt, sources, reuse.pins, hooks, job.scope.phase, self.installed)
         walker = Walker(rt, sources, installs, reuse, job.stack, job.scope)
-        return _Pass(job, previous, reuse, hooks, installs, walker)
+        return _Pass(job, reuse, hooks, installs, walker)
 
     def _build(self, run: _Pass, walk: Walk) -> list[Built]:
         built = []

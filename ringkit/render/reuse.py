@@ -1,6 +1,6 @@
 """Decides which published outputs can be reused."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import msgspec
@@ -16,30 +16,24 @@ from ringkit.runtime import Runtime
 FORMAT = 1
 
 
+@dataclass(frozen=True)
 class Reuse:
-    def __init__(
-        self,
-        rt: Runtime,
-        sources: Sources,
-        previous: Rendering,
-        settings: Settings,
-        stack: tuple[str, ...],
-        *,
-        full: bool,
-    ) -> None:
-        self._rt = rt
-        self._previous = previous
-        self._settings = settings
-        self._stack = stack
-        self._full = full
-        published = (pair for unit in previous.units.values() for pair in unit.references.items())
-        self.pins = Pins(sources, dict(published))
+    rt: Runtime
+    sources: Sources
+    previous: Rendering
+    settings: Settings
+    stack: tuple[str, ...]
+    full: bool  # reuse nothing
+
+    @cached_property
+    def pins(self) -> Pins:
+        units = self.previous.units.values()
+        return Pins(self.sources, dict(pair for unit in units for pair in unit.references.items()))
 
     @cached_property
     def _common(self) -> str:
-        settings = self._settings
-        shaping = msgspec.to_builtins([settings.helm, settings.router])
-        return fingerprint(FORMAT, self._rt.helm.version_if_installed(), shaping, self._stack)
+        shaping = msgspec.to_builtins([self.settings.helm, self.settings.router])
+        return fingerprint(FORMAT, self.rt.helm.version_if_installed(), shaping, self.stack)
 
     def key_of(self, node: Node) -> EntryKey:
         """Fingerprint all that the HLD says about a remote entry."""
@@ -56,8 +50,8 @@ class Reuse:
         """The records of those entries whose inputs, references and files are as published."""
         alike = {
             key.origin: unit
-            for key in ([] if self._full else keys)
-            if (unit := self._previous.units.get(key.origin))
+            for key in ([] if self.full else keys)
+            if (unit := self.previous.units.get(key.origin))
             and unit.inputs
             and unit.inputs == key.inputs
             and all(self._is_own(path, key.origin) for path in unit.files)
@@ -71,7 +65,7 @@ class Reuse:
 
         references = list({each: None for unit in alike.values() for each in unit.references})
         now = dict(
-            zip(references, self._rt.each("Resolving sources", resolve, references), strict=True)
+            zip(references, self.rt.each("Resolving sources", resolve, references), strict=True)
         )
         return {
             origin: unit
@@ -81,7 +75,7 @@ class Reuse:
 
     def output(self, node: Node, path: str, inputs: str) -> Output | None:
         """The published file, if exactly these inputs made it."""
-        found = None if self._full or node.hooks else self._intact(path)
+        found = None if self.full or node.hooks else self._intact(path)
         if not found or found.inputs != inputs:
             return None
         return replace(found, service=node.service, origin=node.origin)
@@ -91,5 +85,5 @@ class Reuse:
         return output is not None and within(output.origin, origin)
 
     def _intact(self, path: str) -> Output | None:
-        output = self._previous.outputs.get(path)
+        output = self.previous.outputs.get(path)
         return output if output and output.inputs and not output.edited_from else None
