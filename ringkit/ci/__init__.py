@@ -23,6 +23,4 @@ def detect(environ: Mapping[str, str]) -> Runner:
         from ringkit.ci.gitlab import GitLabCI
 
         return GitLabCI(environ)
-    from ringkit.ci.local import NoRunner
-
-    return NoRunner(environ)
+    return Runner(environ)

@@ -2,11 +2,10 @@
 
 import logging
 import os
-from collections.abc import Mapping
 from pathlib import Path
 
 from ringkit.ci import runner
-from ringkit.ci.runner import BuildInfo, Level
+from ringkit.ci.runner import BuildInfo, Level, Runner
 from ringkit.ci.sanitize import harmless
 
 log = logging.getLogger(__name__)
@@ -14,14 +13,11 @@ log = logging.getLogger(__name__)
 _ESCAPES = str.maketrans({"%": "%AZP25", "\r": "%0D", "\n": "%0A", ";": "%3B", "]": "%5D"})
 
 
-class AzurePipelines:
+class AzurePipelines(Runner):
     name = "azure"
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = environ
-
     def build(self) -> BuildInfo:
-        get = {name: value for name, value in self._environ.items() if value}.get
+        get = self._environ.get
         # Never BUILD_SOURCEBRANCHNAME: it is only the last part, so bugfix/main would be main.
         branch, reason = runner.branch_of(get("BUILD_SOURCEBRANCH"))
         if get("BUILD_REASON") == "PullRequest":

@@ -2,13 +2,12 @@
 
 import json
 import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.ci import runner
-from ringkit.ci.runner import BuildInfo, Level
+from ringkit.ci.runner import BuildInfo, Level, Runner
 from ringkit.ci.sanitize import harmless
 
 _DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}
@@ -18,14 +17,11 @@ _SUMMARY_BYTES = 1024 * 1024
 _CUT = "\n\n(Cut here: GitHub shows no more.)\n"
 
 
-class GitHubActions:
+class GitHubActions(Runner):
     name = "github"
 
-    def __init__(self, environ: Mapping[str, str]) -> None:
-        self._environ = environ
-
     def build(self) -> BuildInfo:
-        get = {name: value for name, value in self._environ.items() if value}.get
+        get = self._environ.get
         event, kind = self._event(), get("GITHUB_EVENT_NAME", "")
         branch, reason = runner.branch_of(get("GITHUB_REF"))
         deleted = None
@@ -39,10 +35,8 @@ class GitHubActions:
             deleted = runner.branch_of(_text(event, "ref"))[0]
         elif kind.startswith("pull_request") or kind == "merge_group":
             branch, reason = None, runner.PULL_REQUEST
-        server, repository = (
-            get("GITHUB_SERVER_URL", "https://github.com"),
-            get("GITHUB_REPOSITORY"),
-        )
+        server = get("GITHUB_SERVER_URL", "https://github.com")
+        repository = get("GITHUB_REPOSITORY")
         return BuildInfo(
             branch=branch,
             not_a_branch=reason,

@@ -1,14 +1,13 @@
 """GitLab CI. It has no logging commands, so only reading the build's details is special."""
 
-from ringkit.ci.local import NoRunner
-from ringkit.ci.runner import PULL_REQUEST, TAG, BuildInfo, repository_of
+from ringkit.ci.runner import PULL_REQUEST, TAG, BuildInfo, Runner, repository_of
 
 
-class GitLabCI(NoRunner):
+class GitLabCI(Runner):
     name = "gitlab"
 
     def build(self) -> BuildInfo:
-        get = {name: value for name, value in self._environ.items() if value}.get
+        get = self._environ.get
         reason = None
         if get("CI_MERGE_REQUEST_IID") or get("CI_EXTERNAL_PULL_REQUEST_IID"):
             reason = PULL_REQUEST

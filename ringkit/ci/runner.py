@@ -5,7 +5,7 @@ import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Protocol
+from typing import Literal
 
 from ringkit.base.errors import RingkitError
 from ringkit.base.redact import redact, secrets_in
@@ -32,13 +32,28 @@ class BuildInfo:
     deleted_branch: str | None = None
 
 
-class Runner(Protocol):
-    name: str
+class Runner:
+    """A terminal, or a CI system that ringkit does not know. Each known one is a subclass."""
 
-    def build(self) -> BuildInfo: ...
+    name = "local"
+
+    def __init__(self, environ: Mapping[str, str]) -> None:
+        # Runners set a variable that does not apply to "", which must read as absent.
+        self._environ = {name: value for name, value in environ.items() if value}
+
+    def build(self) -> BuildInfo:
+        return BuildInfo()
 
     def output(self, name: str, value: str) -> None:
-        """Hand a value to later steps."""
+        """Hand a value to later steps: by default, in the dotenv file that RINGKIT_OUTPUT names."""
+        if not (path := self._environ.get("RINGKIT_OUTPUT")):
+            return
+        if "\n" in value or "\r" in value:
+            raise RingkitError(
+                f"The output {name} has several lines, which a dotenv file cannot hold.",
+                "Unset RINGKIT_OUTPUT and read the result from --json.",
+            )
+        append(path, f"{output_name(name).replace('-', '_')}={value}\n", "RINGKIT_OUTPUT")
 
     def summary(self, markdown: str) -> None:
         """Add to the run's page, where the runner has one."""

@@ -49,9 +49,8 @@ class GitLab(Hosted):
 
     def _list(self, branch: str | None) -> Iterable[PullStatus]:
         only = {"source_branch": branch} if branch else {}
-        return map(
-            _status, self._api.pages("merge_requests", state="opened", per_page="100", **only)
-        )
+        pulls = self._api.pages("merge_requests", state="opened", per_page="100", **only)
+        return map(_status, pulls)
 
     def _get(self, id: str) -> PullStatus:
         return _status(self._api.json("GET", f"merge_requests/{id}"))
