@@ -1,1 +1,1 @@
-"""Changes, and the one way to propose them."""
+"""Each kind of change to an HLD, and the rules and edits that they share."""

@@ -1,37 +1,78 @@
-"""Keeps an older build, or one that was rolled back, from replacing what a ring has."""
+"""Which of two builds is the newer, and which build a ring goes back to."""
 
-from ringkit.git.history import History
-from ringkit.hld.ring_notes import read_ledger
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
 from ringkit.model.builds import Build
-from ringkit.workspace.workspace import Site
 
 
-def is_older(history: History, build: Build, other: Build) -> bool:
+class Commits(Protocol):
+    """What these rules need to know of a source's history."""
+
+    @property
+    def branches(self) -> Mapping[str, str]: ...
+
+    def has(self, commit: str) -> bool: ...
+
+    def contains(self, newer: str, older: str) -> bool: ...
+
+    def date(self, commit: str) -> str: ...
+
+
+def is_older(commits: Commits, build: Build, other: Build) -> bool:
     """Whether `build`, made from a push to its branch, comes too late to replace `other`."""
     if not other.commit:
         return False
     if build.commit == other.commit:
-        numbered = build.build_id.isdecimal() and other.build_id.isdecimal()
-        # A short commit stands in for a missing build id, and may be all digits.
-        counted = numbered and not any(
-            build.commit.startswith(each.build_id)
-            for each in (build, other)
-            if len(each.build_id) >= 7
-        )
+        counted = _has_build_number(build) and _has_build_number(other)
         return counted and int(build.build_id) < int(other.build_id)
-    tip = history.branches.get(build.branch, "")
-    if history.contains(other.commit, build.commit):
-        # Unless the branch itself was reset to it.
-        return not (build.commit == tip and build.branch == other.branch)
-    if history.contains(tip, build.commit):
+    tip = commits.branches.get(build.branch, "")
+    if commits.contains(other.commit, build.commit):
+        was_reset_to_it = build.commit == tip and build.branch == other.branch
+        return not was_reset_to_it
+    if commits.contains(tip, build.commit):
         return False
-    # It was force-pushed away. That loses to what is on the branch, and to whatever it lacks.
-    return history.contains(tip, other.commit) or not history.contains(build.commit, other.commit)
+    # A build that was force-pushed away is older, unless it descends from the other one and that
+    # is off the branch too.
+    return commits.contains(tip, other.commit) or not commits.contains(build.commit, other.commit)
 
 
-def is_held(site: Site, history: History, ring: str, build: Build, current: Build) -> bool:
-    """Whether the ring was rolled back from this commit, or from a later one."""
-    held = read_ledger(site.root, ring).rolled_back
+def _has_build_number(build: Build) -> bool:
+    # A short commit stands in for a missing build id, and may be all digits.
+    is_commit = len(build.build_id) >= 7 and build.commit.startswith(build.build_id)
+    return build.build_id.isdecimal() and not is_commit
+
+
+def outranks_promotion(
+    commits: Commits, current: Build, promoted: Build, replacing: str, *, named: bool
+) -> bool:
+    """Whether the ring's current build is the newer, so that a promotion must leave it alone.
+
+    `replacing` is the identity of the build that the ring had when the promotion was proposed.
+    `named` is whether the user named this service, and did not just pass --all.
+    """
+    if commits.contains(promoted.commit, current.commit):
+        return False
+    # A build that arrived since, such as a hotfix, is one that the reviewers have not seen.
+    if current.identity != replacing or commits.contains(current.commit, promoted.commit):
+        return True
+    # The two have diverged. --all then goes by the commits' dates.
+    known = not named and commits.has(current.commit)
+    return known and commits.date(promoted.commit) < commits.date(current.commit)
+
+
+def is_held(commits: Commits, build: Build, current: Build, rolled_back: Sequence[Build]) -> bool:
+    """Whether the ring was rolled back from this build's commit, or from a later one."""
     return build.identity != current.identity and any(
-        history.contains(each.commit, build.commit) for each in held
+        commits.contains(each.commit, build.commit) for each in rolled_back
     )
+
+
+def build_before(past: Sequence[Build], current: Build, rolled_back: Sequence[Build]) -> int | None:
+    """The index of the build that a rollback returns to. `past` is newest first."""
+    identities = [each.identity for each in past]
+    # Earlier rollbacks are in the past too, so look behind the current build's first stay.
+    stays = [n for n, each in enumerate(identities) if each == current.identity and rolled_back]
+    skipped = {each.identity for each in (current, *rolled_back)}
+    candidates = range(max(stays, default=-1) + 1, len(past))
+    return next((n for n in candidates if identities[n] not in skipped), None)

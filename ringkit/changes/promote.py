@@ -5,18 +5,17 @@ import logging
 from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes import gates
-from ringkit.changes import set_build as placing
-from ringkit.changes.assess import assess
-from ringkit.changes.build_order import is_held
-from ringkit.changes.hld_change import HldChange
-from ringkit.changes.keep_audience import keep_settings
+from ringkit.changes.build_order import is_held, outranks_promotion
+from ringkit.changes.default_ring import group_for, promotion_starts_default
+from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
 from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 from ringkit.model.results import Value
-from ringkit.model.routing import DEFAULT_GROUP
-from ringkit.proposals.change import Change, Declined, Description
+from ringkit.proposals.change import Change, Declined, Intent
 from ringkit.render.rendering import fingerprint
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.snapshot import Draft, Snapshot
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +28,7 @@ class Move(Value, frozen=True):
     replacing: str  # the identity of the build that the ring had; "" where it is to be made
 
 
-class Promote(HldChange, frozen=True, tag="promote"):
+class Promote(Change, frozen=True, tag="promote"):
     origin: str  # the ring that the builds were taken from
     ring: str
     moves: tuple[Move, ...]
@@ -42,73 +41,61 @@ class Promote(HldChange, frozen=True, tag="promote"):
         return f"promote/{self.ring}/{self.selection[0] if len(self.selection) == 1 else several}"
 
     @property
-    def builds(self) -> dict[str, Build]:
-        return {f"{move.service}/{self.ring}": move.build for move in self.moves}
+    def rings(self) -> dict[RingId, Build | None]:
+        return {RingId(move.service, self.ring): move.build for move in self.moves}
 
-    def admit(self, site: Site, pending: Change | None) -> Change:
-        hld = site.hld()
-        services = {move.service: hld.service(move.service) for move in self.moves}
-
-        def obstacle(move: Move) -> str | None:
-            """Why the move is left out; "" where it has happened, and None where it can."""
-            ring, service = f"{move.service}/{self.ring}", services[move.service]
-            if (current := service.rings.get(self.ring)) is None:
-                return f"{ring} is gone." if move.replacing else None
-            if current.build.identity == move.build.identity:
-                return ""
-            history = site.history(service.folder, move.source)
-            ours, theirs = move.build.commit, current.build.commit
-            ahead = ours != theirs and history.contains(theirs, ours)
-            # Such as a hotfix, which nobody who read this pull request has seen.
-            since = current.build.identity != move.replacing and not history.contains(ours, theirs)
-            # Of two that have gone separate ways, --all takes the one that is no older.
-            apart = (
-                not self.selection and history.has(theirs) and not history.contains(ours, theirs)
-            )
-            if ahead or since or (apart and history.about(ours)[0] < history.about(theirs)[0]):
-                return f"{ring} has a newer build, {current.build.tag}."
-            if not self.override and is_held(site, history, ring, move.build, current.build):
-                raise RingkitError(
-                    f"{ring} was rolled back from the commit that {self.origin} has.",
-                    "Release a new commit first, name only other services, or pass --override.",
-                )
-            return None
-
-        obstacles = site.rt.each("Reading history", obstacle, self.moves)
-        moves = tuple(move for move, why in zip(self.moves, obstacles, strict=True) if why is None)
-        if reasons := " ".join(filter(None, obstacles)):
+    def admit(self, base: Snapshot, pending: Change | None) -> Change:
+        reasons = base.rt.each(
+            "Reading history", lambda move: self._why_not(base, move), self.moves
+        )
+        moves = tuple(move for move, why in zip(self.moves, reasons, strict=True) if why is None)
+        if left_out := " ".join(filter(None, reasons)):
             if not moves:
-                raise Declined("superseded", reasons)
-            log.warning("Left out: %s", reasons)
+                raise Declined("superseded", left_out)
+            log.warning("Left out: %s", left_out)
         if not moves:
             raise Declined("unchanged", f"{self.ring} has what {self.origin} has.")
         return replace(self, moves=moves)
 
-    def edit(self, site: Site) -> None:
-        before = placing.rings_before(site, placing.services_of(self.rings))
-        site.renderer.sources.prefetch(
-            (move.source, move.build.commit, move.path) for move in self.moves
-        )
-        for move, ring in zip(self.moves, self.rings, strict=True):
-            service = site.hld().service(move.service)
-            current = service.rings.get(self.ring)
-            groups = placing.groups_of(site, move.service, before)
-            placing.place(site, ring, move.build, source=move.source, path=move.path, branch=None)
-            if current is None:
-                default = site.history(service.folder, move.source).remote.default_branch
-                final = self.ring in (default, *site.settings.order[-1:])
-                first = final and DEFAULT_GROUP not in groups.values()
-                group = DEFAULT_GROUP if first else placing.own_group(ring, groups.values())
-                placing.set_values(site, ring, {"group": group})
-            elif "group" not in current.values:
-                placing.set_values(site, ring, {"group": groups[ring]})
-        keep_settings(site, self.rings)
-        placing.prove(site, self.rings)
-        for ring in self.rings:
-            gates.record_arrival(site, ring, self.override)
+    def _why_not(self, base: Snapshot, move: Move) -> str | None:
+        """Why the move is left out: "" if it has happened already, and None if it can be made."""
+        ring = RingId(move.service, self.ring)
+        if (entry := base.layout().service(move.service).rings.get(self.ring)) is None:
+            return f"{ring} is gone." if move.replacing else None
+        current = entry.build
+        if current.identity == move.build.identity:
+            return ""
+        history, named = base.history(move.service, move.source), bool(self.selection)
+        if outranks_promotion(history, current, move.build, move.replacing, named=named):
+            return f"{ring} has a newer build, {current.tag}."
+        if not self.override and is_held(
+            history, move.build, current, base.notes(ring).rolled_back
+        ):
+            raise RingkitError(
+                f"{ring} was rolled back from the commit that {self.origin} has.",
+                "Release a new commit first, name only other services, or pass --override.",
+            )
+        return None
 
-    def describe(self, site: Site) -> Description:
-        notes = gates.enforce(site, self.rings, self.override)
+    def edit(self, base: Snapshot, draft: Draft) -> Intent:
+        rendered = rendered_rings(base, [move.service for move in self.moves])
+        wanted = ((move.source, move.build.commit, move.path) for move in self.moves)
+        base.resources.renderer.sources.prefetch(wanted)
+        for move, ring in zip(self.moves, self.rings, strict=True):
+            current = base.layout().service(move.service).rings.get(self.ring)
+            groups = groups_of(base, move.service, rendered)
+            set_build(base, draft, ring, move.build, source=move.source, path=move.path)
+            if current is None:
+                default = base.history(move.service, move.source).default_branch
+                starts = promotion_starts_default(self.ring, default, base.settings.order)
+                group = group_for(ring, groups.values(), starts_default=starts)
+                draft.editor.set_values(ring, {("group",): group})
+            elif "group" not in current.values:
+                draft.editor.set_values(ring, {("group",): groups[ring]})
+        keep_audience(base, draft, self.rings)
+        confirm_builds(draft, self.rings)
+        for ring in self.rings:
+            note_arrival(draft, ring, self.override)
         what = self.moves[0].service if len(self.moves) == 1 else f"{len(self.moves)} services"
         title = f"Promote {what} from {self.origin} to {self.ring}"
-        return assess(site, title, self.rings, notes, may_merge=not self.override, forward=True)
+        return Intent(title, may_merge=True, keeps_commits=True, override=self.override)

@@ -1,18 +1,16 @@
-"""A ring goes back to an earlier build, whatever its gates say."""
+"""A ring goes back to an earlier build."""
 
-from msgspec.structs import replace
-
-from ringkit.changes import set_build as placing
-from ringkit.changes.assess import assess
-from ringkit.changes.hld_change import HldChange
-from ringkit.changes.keep_audience import keep_settings
-from ringkit.hld.ring_notes import EMPTY, read_ledger, write_ledger
+from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.set_build import confirm_builds, set_build
+from ringkit.hld.ring_notes import RingNotes, write_notes
 from ringkit.model.builds import Build
-from ringkit.proposals.change import Change, Declined, Description
-from ringkit.workspace.workspace import Site
+from ringkit.model.ids import RingId
+from ringkit.proposals.change import Change, Declined, Intent
+from ringkit.workspace.snapshot import Draft, Snapshot
 
 
-class Rollback(HldChange, frozen=True, tag="rollback"):
+class Rollback(Change, frozen=True, tag="rollback"):
     service: str
     ring: str
     source: str
@@ -25,35 +23,31 @@ class Rollback(HldChange, frozen=True, tag="rollback"):
         return f"rollback/{self.service}/{self.ring}"
 
     @property
-    def builds(self) -> dict[str, Build]:
-        return {f"{self.service}/{self.ring}": self.build}
+    def rings(self) -> dict[RingId, Build | None]:
+        return {RingId(self.service, self.ring): self.build}
 
-    def admit(self, site: Site, pending: Change | None) -> Change:
-        current = site.hld().service(self.service).rings.get(self.ring)
+    def admit(self, base: Snapshot, pending: Change | None) -> Change:
+        (ring,) = self.rings
+        current = base.layout().service(self.service).rings.get(self.ring)
         if current is None or current.build.identity != self.leaving.identity:
-            raise Declined("superseded", f"{self.rings[0]} no longer has {self.leaving.tag}.")
+            raise Declined("superseded", f"{ring} no longer has {self.leaving.tag}.")
         return self
 
-    def edit(self, site: Site) -> None:
+    def edit(self, base: Snapshot, draft: Draft) -> Intent:
         (ring,) = self.rings
-        groups = placing.groups_of(site, self.service, placing.rings_before(site, [self.service]))
-        pinned = "group" in placing.entry_of(site, ring).values
-        reader = placing.place(
-            site, ring, self.build, source=self.source, path=self.path, branch=None
-        )
-        if not pinned and groups[ring] and reader.group != groups[ring]:
-            placing.set_values(site, ring, {"group": groups[ring]})
-        keep_settings(site, self.rings)
-        placing.prove(site, self.rings)
-        held = (*read_ledger(site.root, ring).rolled_back, self.leaving)
-        still = tuple(each for each in held if each.identity != self.build.identity)
-        write_ledger(site.root, ring, replace(EMPTY, rolled_back=still))
-
-    def describe(self, site: Site) -> Description:
-        (ring,) = self.rings
-        notes = ["The build that this replaces does not come back by itself."]
-        # A rerun of the same command goes back another step, so a person must want that.
-        first = len(read_ledger(site.root, ring).rolled_back) == 1
-        return assess(
-            site, f"Roll {ring} back to {self.build.tag}", self.rings, notes, may_merge=first
+        group = groups_of(base, self.service, rendered_rings(base, [self.service]))[ring]
+        target = set_build(base, draft, ring, self.build, source=self.source, path=self.path)
+        if group and target.group != group and "group" not in base.layout().ring(ring).values:
+            draft.editor.set_values(ring, {("group",): group})
+        keep_audience(base, draft, self.rings)
+        confirm_builds(draft, self.rings)
+        left = (*base.notes(ring).rolled_back, self.leaving)
+        held = tuple(each for each in left if each.identity != self.build.identity)
+        write_notes(draft.root, ring, RingNotes(1, rolled_back=held))
+        return Intent(
+            f"Roll {ring} back to {self.build.tag}",
+            ("The build that this replaces does not come back by itself.",),
+            # A rerun of the same command goes back another step, so a person must confirm that.
+            may_merge=len(held) == 1,
+            goes_back=True,
         )

@@ -41,8 +41,8 @@ def examine(
 @dataclass(frozen=True)
 class Verdict:
     errors: tuple[Finding, ...]
-    warnings: tuple[Finding, ...]
-    allowed: tuple[Finding, ...]
+    warnings: tuple[Finding, ...] = ()
+    allowed: tuple[Finding, ...] = ()
 
     @classmethod
     def of(

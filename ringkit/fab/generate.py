@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import Verdict, examine
-from ringkit.hld.settings import checked_stack, read_settings
+from ringkit.hld.settings import checked_environment, read_settings
+from ringkit.model.ids import COMMON
 from ringkit.model.results import Value
 from ringkit.render.renderer import Job, Renderer
 from ringkit.render.rendering import Rendering
@@ -46,7 +47,7 @@ def at_origin(rt: Runtime, root: Path) -> Runtime:
 
 
 def install(rt: Runtime, root: Path) -> InstallResult:
-    job = Job(root, read_settings(root), (), scope=Scope(phase="install"))
+    job = Job(root, read_settings(root), COMMON, scope=Scope(phase="install"))
     return InstallResult(Renderer(at_origin(rt, root)).install(job))
 
 
@@ -54,8 +55,8 @@ def generate(
     rt: Runtime, root: Path, environments: Sequence[str], *, validate: bool, installed: bool = False
 ) -> Generated:
     settings = read_settings(root)
-    stack = checked_stack([name for each in environments for name in each.split()])
-    job = Job(root, settings, stack, scope=Scope(phase="generate" if installed else "both"))
+    environment = checked_environment([name for each in environments for name in each.split()])
+    job = Job(root, settings, environment, scope=Scope(phase="generate" if installed else "both"))
     rendering = Renderer(at_origin(rt, root)).render(job)
     verdict = Verdict.of(examine(rendering, settings), settings.checks)
     if not validate:

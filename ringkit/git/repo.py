@@ -212,40 +212,17 @@ class Repo:
         """Whether `older` is `newer` or one of its ancestors."""
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
+    def changed_files(self, old: str, new: str) -> list[str]:
+        """The paths that differ between two commits or trees."""
+        listing = self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+        return [path for path in listing.split("\0") if path]
+
     def origin(self) -> str | None:
         """The address of `origin` as it is written, less any login."""
         url = self.ask("config", "--get", "remote.origin.url")
         if url and (path := local_path(url)) and "://" not in url:
             return str((self.path / path).resolve())
         return url and without_login(url)
-
-    def try_fetch(self, url: str, *refspecs: str, depth: int | None = None) -> Finished:
-        options = ["-q", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
-        options += [f"--depth={depth}"] if depth else []
-        return self.attempt("fetch", *options, "--", checked_url(url), *refspecs)
-
-    def fetch(self, url: str, *refspecs: str, depth: int | None = None) -> None:
-        if not (done := self.try_fetch(url, *refspecs, depth=depth)).ok:
-            raise unreachable(url, done)
-
-    def try_push(self, url: str, moves: Mapping[str, tuple[str, str | None]]) -> Finished:
-        """Move each ref to its new commit ("" deletes it), all or none.
-
-        `moves` maps a full ref to (new, expected). With `expected`, the ref is replaced only if it
-        is there now ("" for absent); with None the move must be a fast-forward.
-        """
-        url = checked_url(url)
-        options = ["-q", "--no-verify", "--no-follow-tags"]
-        options += ["--atomic"] if len(moves) > 1 else []
-        for ref, (_, expected) in moves.items():
-            options += [] if expected is None else [f"--force-with-lease={ref}:{expected}"]
-        if local_path(url):
-            # A local repository may have the branch checked out; git then updates a clean tree.
-            options += [
-                "--receive-pack=git -c receive.denyCurrentBranch=updateInstead receive-pack"
-            ]
-        refspecs = [f"{new}:{ref}" for ref, (new, _) in moves.items()]
-        return self.attempt("push", *options, "--", url, *refspecs)
 
     def commit_tree(self, tree: str, parents: list[str], message: str) -> str:
         """Commit as the configured user, or as ringkit where there is none."""

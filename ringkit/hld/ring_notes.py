@@ -1,6 +1,6 @@
 """What the HLD remembers about a ring besides its entry.
 
-It is a file, not a commit trailer, so that it survives a squash merge and a shallow checkout.
+The notes are files, not commit trailers, so that they survive a squash and a shallow checkout.
 """
 
 from pathlib import Path
@@ -12,6 +12,7 @@ from ringkit import yamlio
 from ringkit.base.files import write_whole
 from ringkit.hld.decode import decode
 from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 
 FOLDER = ".ringkit/rings"
 
@@ -21,31 +22,28 @@ class Override(msgspec.Struct, frozen=True):
     reason: str
 
 
-class Ledger(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
+class RingNotes(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
     version: Literal[1]
     rolled_back: tuple[Build, ...] = ()  # these do not come back by themselves
     override: Override | None = None
-    retired: str = ""  # the entry's place in the manifests, until it is no longer published
+    retired: str = ""  # the origin of the ring's files, until they are no longer published
 
 
-EMPTY = Ledger(1)
-
-
-def read_ledger(root: Path, ring: str) -> Ledger:
-    """`ring` is service/ring."""
+def read_notes(root: Path, ring: RingId) -> RingNotes:
     name = f"{FOLDER}/{ring}.json"
-    return decode(yamlio.load(root / name, name), Ledger) if (root / name).exists() else EMPTY
+    exists = (root / name).exists()
+    return decode(yamlio.load(root / name, name), RingNotes) if exists else RingNotes(1)
 
 
-def write_ledger(root: Path, ring: str, ledger: Ledger) -> None:
+def write_notes(root: Path, ring: RingId, notes: RingNotes) -> None:
     path = root / f"{FOLDER}/{ring}.json"
-    if ledger == EMPTY:
+    if notes == RingNotes(1):
         path.unlink(missing_ok=True)
     else:
-        write_whole(path, msgspec.json.format(msgspec.json.encode(ledger)) + b"\n")
+        write_whole(path, msgspec.json.format(msgspec.json.encode(notes)) + b"\n")
 
 
-def retired_rings(root: Path) -> dict[str, str]:
-    """Each retired ring, with the place that its entry had in the manifests."""
-    rings = (f"{path.parent.name}/{path.stem}" for path in (root / FOLDER).glob("*/*.json"))
-    return {ring: origin for ring in rings if (origin := read_ledger(root, ring).retired)}
+def retired_rings(root: Path) -> dict[RingId, str]:
+    """Each retired ring, with the origin that its files had."""
+    rings = (RingId(path.parent.name, path.stem) for path in (root / FOLDER).glob("*/*.json"))
+    return {ring: origin for ring in rings if (origin := read_notes(root, ring).retired)}

@@ -7,13 +7,12 @@ from ringkit import yamlio
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.decode import decode
 from ringkit.model import codes
-from ringkit.model.names import environment_folder, is_file_name, is_label
+from ringkit.model.ids import Environment
+from ringkit.model.names import is_file_name, is_label
 from ringkit.model.objects import dig
 from ringkit.model.settings import Settings
 
 FILE = "ringkit.yaml"
-
-Stack = tuple[str, ...]  # environments, the strongest first
 
 
 def read_settings(root: Path) -> Settings:
@@ -52,26 +51,25 @@ def read_settings(root: Path) -> Settings:
     return settings
 
 
-def stacks(
+def environments_of(
     settings: Settings, environ: Mapping[str, str], given: Sequence[str] = ()
-) -> tuple[Stack, ...]:
+) -> tuple[Environment, ...]:
     """The environments to render: those given, else FAB_ENVS, else the settings', else prod."""
     listed = [each for each in environ.get("FAB_ENVS", "").split(",") if each.strip()]
-    found: dict[str, Stack] = {}
+    found: dict[str, Environment] = {}
     for text in given or listed or settings.environments or ["prod"]:
-        stack = checked_stack(text.split())
-        if found.setdefault(environment_folder(stack), stack) != stack:
+        environment = checked_environment(text.split())
+        if found.setdefault(environment.folder, environment) != environment:
             raise RingkitError(
-                f"Two environments would share the folder {environment_folder(stack)}.",
-                "Rename one.",
+                f"Two environments would share the folder {environment.folder}.", "Rename one."
             )
     return tuple(found.values())
 
 
-def checked_stack(names: Sequence[str]) -> Stack:
+def checked_environment(names: Sequence[str]) -> Environment:
     for name in names:
         if not is_file_name(name) or name.startswith("."):
             raise RingkitError(
                 f"{name!r} cannot name an environment.", "Use the name of a file in config/."
             )
-    return tuple(names)
+    return Environment(tuple(names))

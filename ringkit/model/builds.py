@@ -1,5 +1,7 @@
 """A build: one source commit and the image that was made from it."""
 
+from msgspec.structs import replace
+
 from ringkit.model.images import ImageRef
 from ringkit.model.results import Value
 
@@ -21,6 +23,10 @@ class Build(Value, frozen=True):
     def identity(self) -> str:
         """Equal for two builds exactly when they run the same thing."""
         return f"{self.commit or '-'} {self.image or '-'}"
+
+    def in_place_of(self, current: "Build") -> "Build":
+        """This build, with the ring's current image repository if it names none of its own."""
+        return replace(self, repository=self.repository or current.repository)
 
     def runs_as(self, image: str) -> bool:
         """Whether a container's image is this build's. A chart may add a registry in front."""

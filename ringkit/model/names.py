@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Iterable
 
 from ringkit.base.errors import UsageError
 from ringkit.model import images
@@ -42,10 +41,6 @@ def _room(service: str, version: str) -> int:
 
 def image_tag(service: str, ring: str, build: str) -> str:
     return checked_tag(f"{service}-{ring}-{build}")
-
-
-def environment_folder(stack: Iterable[str]) -> str:
-    return "-".join(stack) or "common"
 
 
 def is_file_name(name: str) -> bool:

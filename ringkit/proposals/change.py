@@ -1,14 +1,16 @@
-"""A change: a small value that can be applied to any checkout of its repository."""
+"""A change: a small value that can be applied to any state of its repository."""
 
 from dataclasses import dataclass
 
 import msgspec
 
-from ringkit.workspace.workspace import Site
+from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
+from ringkit.workspace.snapshot import Draft, Snapshot
 
 
 class Declined(Exception):
-    """There is rightly nothing to propose. The command says why, and exits 0."""
+    """There is nothing to propose, and that is no error. The command says why, and exits 0."""
 
     def __init__(self, outcome: str, reason: str) -> None:
         super().__init__(reason)
@@ -17,28 +19,34 @@ class Declined(Exception):
 
 
 @dataclass(frozen=True)
-class Description:
+class Intent:
+    """What a change says about itself. The judge decides what it does."""
+
     title: str
-    body: str  # Markdown, within site.forge.body_limit
-    auto_merge: bool = False
+    notes: tuple[str, ...] = ()  # Markdown paragraphs that open the pull request
+    may_merge: bool = False  # by itself, if the policy and the judge agree
+    keeps_commits: bool = False  # a ring that would lose commits needs a person
+    goes_back: bool = False  # a build that the ring has had before needs no gates
+    override: str = ""
 
 
 class Change(msgspec.Struct, frozen=True, tag_field="kind", rename="camel", omit_defaults=True):
-    """Each kind has a tag, and a line in `kinds`. Its fields are stored in open pull requests."""
+    """Its tag and fields are stored in open pull requests, so they must stay readable."""
 
     @property
     def topic(self) -> str:
         """Its branch, after `ringkit/`. Changes with one topic share one pull request."""
         raise NotImplementedError
 
-    def admit(self, site: Site, pending: "Change | None") -> "Change":
+    @property
+    def rings(self) -> dict[RingId, Build | None]:
+        """The rings that it is about, each with the build that it gives to the ring, if any."""
+        return {}
+
+    def admit(self, base: Snapshot, pending: "Change | None") -> "Change":
         """The change to make, given the base and what is already proposed. May raise Declined."""
         return self
 
-    def edit(self, site: Site) -> None:
-        """Edit the files under site.root. The same base must always give the same result."""
-        raise NotImplementedError
-
-    def describe(self, site: Site) -> Description:
-        """Judge the edited checkout, and say what the pull request does."""
+    def edit(self, base: Snapshot, draft: Draft) -> Intent:
+        """Edit the draft, a copy of the base. The same base must always give the same result."""
         raise NotImplementedError

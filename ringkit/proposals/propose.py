@@ -1,22 +1,24 @@
-"""The one way to change a repository: apply on the base's tip, commit, push, open or update.
+"""The one way to change a repository: edit the base's tip, judge, push, open or update.
 
-A lost race, a newer build and a conflict all get one answer: apply the change again.
+A lost race, a newer build and a conflict are all handled by applying the change again.
 """
 
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.base.retry import rounds
-from ringkit.ci.sanitize import without_skip_markers
 from ringkit.forges import MergeConflict, MergeRefused
-from ringkit.git.repo import unreachable
+from ringkit.git.clone import RefUpdate
+from ringkit.judge.judgement import judge
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest, PullText
 from ringkit.model.results import Proposal, PullLink
-from ringkit.proposals import recorded as commits
-from ringkit.proposals.change import Change, Declined, Description
-from ringkit.proposals.recorded import Proposed
-from ringkit.workspace.workspace import Site
+from ringkit.proposals import trailer
+from ringkit.proposals.branch import commit_change, proposed_on
+from ringkit.proposals.change import Change, Declined
+from ringkit.proposals.description import Description, describe, refuse_if_wrong
+from ringkit.workspace.snapshot import Draft
+from ringkit.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -26,102 +28,96 @@ class _Branch:
     """The change's branch, as it was fetched."""
 
     name: str
-    head: str  # "" where there is none
-    pull: PullRequest | None
-    proposed: Proposed | None
+    head: str = ""  # empty where there is no such branch
+    pull: PullRequest | None = None
+    change: Change | None = None
+    commit: str = ""  # the one that records the change
+    foreign: tuple[str, ...] = ()
 
 
 def propose(
-    site: Site, change: Change, *, dry_run: bool = False, following: bool = False
+    workspace: Workspace, change: Change, *, dry_run: bool = False, following: bool = False
 ) -> Proposal:
-    """Leaves the site edited: call `site.refresh()` before using it again.
+    """Open or update the change's pull request.
 
     With `following`, the change is whatever its open pull request holds by then, and a pull request
     whose change is no longer wanted is closed.
     """
-    for attempt in rounds(f"{site.url} ({BRANCH_PREFIX}{change.topic})"):
-        if attempt:
-            site.refresh()
-        branch = _branch(site, BRANCH_PREFIX + change.topic)
-        pending = branch.proposed.change if branch.pull and branch.proposed else None
+    for attempt in rounds(f"{workspace.clone.url} ({BRANCH_PREFIX}{change.topic})"):
+        workspace = workspace.refetched() if attempt else workspace
+        base, branch = workspace.base, _branch(workspace, change)
+        pending = branch.change if branch.pull else None
         if following and pending is None:
             return Proposal(False, "unchanged", reason="Its pull request is no longer open.")
         try:
-            admitted = (pending if following and pending else change).admit(site, pending)
+            admitted = (pending if following and pending else change).admit(base, pending)
         except Declined as declined:
             if following:
-                return _nothing_to_do(site, branch, declined.reason, dry_run)
+                return _nothing_to_do(workspace, branch, declined.reason, dry_run)
             return Proposal(False, declined.outcome, reason=declined.reason)
-        admitted.edit(site)
-        tree = site.snapshot()
-        if tree == site.base_tree:
-            return _nothing_to_do(site, branch, f"{site.base} has this already.", dry_run)
-        description = _fitted(site, admitted.describe(site))
+
+        draft = Draft(base)
+        intent = admitted.edit(base, draft)
+        edited = draft.snapshot()
+        if edited is base:
+            return _nothing_to_do(workspace, branch, f"{base.branch} has this already.", dry_run)
+        changed = replace(workspace, head=edited)
+        judgement = judge(changed, admitted.rings, may_return=intent.goes_back)
+        refuse_if_wrong(judgement)
+        text = describe(judgement, intent)
         if dry_run:
-            return Proposal(True, "dry-run", title=description.title, body=description.body)
+            return Proposal(True, "dry-run", title=text.title, body=text.body)
+
         # Leaving the head alone keeps its approvals.
-        stands = _stands(site, branch, admitted, tree)
-        head = branch.head if stands else _push(site, branch, admitted, description, tree)
-        if head and (proposal := _announce(site, branch, head, description)):
-            _mend_text(site, change, head)
+        current = _is_current(workspace, branch, admitted, edited.revision)
+        head = branch.head if current else _push(workspace, branch, admitted, text, edited.revision)
+        if head and (proposal := _announce(workspace, branch, head, text)):
+            # Another run may have pushed, and written its text just before we wrote ours.
+            if not workspace.forge.text_in_commit and _tip(workspace, branch) not in (head, None):
+                propose(workspace.refetched(), change, following=True)
             return proposal
     raise AssertionError("rounds() raises when it runs out")
 
 
-def _mend_text(site: Site, change: Change, head: str) -> None:
-    """Another run may have pushed and written its text just before this one wrote its own."""
-    if site.forge.text_in_commit:
-        return
-    if site.rt.git.remote(site.url).branches.get(BRANCH_PREFIX + change.topic, head) != head:
-        site.refresh()
-        propose(site, change, following=True)
+def _branch(workspace: Workspace, change: Change) -> _Branch:
+    name = BRANCH_PREFIX + change.topic
+    if not (head := workspace.branches.get(name)):
+        return _Branch(name)
+    pull = workspace.forge.find(name, workspace.base.branch)
+    proposed = proposed_on(workspace.base, head)
+    # Changes with one topic are of one kind.
+    held = trailer.decode(proposed.record, lambda _: type(change)) if proposed.record else None
+    return _Branch(name, head, pull, held, proposed.commit, proposed.foreign)
 
 
-def _branch(site: Site, name: str) -> _Branch:
-    if not (head := site.heads.get(name)):
-        return _Branch(name, "", None, None)
-    return _Branch(
-        name, head, site.forge.find(name, site.base), commits.proposed_on(site.repo, site.tip, head)
-    )
+def _tip(workspace: Workspace, branch: _Branch) -> str | None:
+    """Where the branch is on the remote now."""
+    return workspace.clone.remote().branches.get(branch.name)
 
 
-def _stands(site: Site, branch: _Branch, change: Change, tree: str) -> bool:
+def _is_current(workspace: Workspace, branch: _Branch, change: Change, tree: str) -> bool:
     """Whether the branch holds this change already, and merging it would give this tree."""
-    proposed = branch.proposed
-    if not proposed or proposed.change != change:
+    if branch.change != change:
         return False
-    # With no pull request, it is what a run left that was killed before it opened one.
-    usable = branch.pull or not (site.forge.text_in_commit or proposed.foreign)
-    return bool(usable) and _gives(site, proposed.commit, tree)
+    # A run that was killed between its push and its pull request leaves a branch that we can use.
+    usable = branch.pull or not (workspace.forge.text_in_commit or branch.foreign)
+    return bool(usable) and workspace.clone.merged_tree(workspace.tip, branch.commit) == tree
 
 
-def _gives(site: Site, commit: str, tree: str) -> bool:
-    return site.repo.merged_tree(site.tip, commit) == tree
-
-
-def _fitted(site: Site, description: Description) -> Description:
-    # A squash merge can copy both into a commit, where a marker would skip the publish.
-    title = without_skip_markers(" ".join(description.title.split()))[: site.forge.title_limit]
-    return Description(title, without_skip_markers(description.body), description.auto_merge)
-
-
-def _nothing_to_do(site: Site, branch: _Branch, reason: str, dry_run: bool) -> Proposal:
-    if not branch.pull:
-        return Proposal(False, "unchanged", reason=reason)
+def _nothing_to_do(workspace: Workspace, branch: _Branch, reason: str, dry_run: bool) -> Proposal:
     _refuse_foreign(branch)
     # A newer change may have taken the branch over since it was fetched.
-    if site.rt.git.remote(site.url).branches.get(branch.name) != branch.head:
+    if not branch.pull or _tip(workspace, branch) != branch.head:
         return Proposal(False, "unchanged", reason=reason)
     if not dry_run:
-        site.forge.close(branch.pull)
-    return Proposal(
-        True, "closed", reason=f"{reason} Pull request {branch.pull.id} is of no more use."
-    )
+        workspace.forge.close(branch.pull)
+    reason = f"{reason} Pull request {branch.pull.id} is of no more use."
+    return Proposal(True, "closed", reason=reason)
 
 
 def _refuse_foreign(branch: _Branch) -> None:
-    if branch.pull and branch.proposed and branch.proposed.foreign:
-        listed = ", ".join(commit[:10] for commit in branch.proposed.foreign)
+    if branch.pull and branch.foreign:
+        listed = ", ".join(commit[:10] for commit in branch.foreign)
         raise RingkitError(
             f"Pull request {branch.pull.id} has work that is not ringkit's ({listed}), "
             "which updating it would drop.",
@@ -129,53 +125,43 @@ def _refuse_foreign(branch: _Branch) -> None:
         )
 
 
-def _push(site: Site, branch: _Branch, change: Change, description: Description, tree: str) -> str:
+def _push(
+    workspace: Workspace, branch: _Branch, change: Change, text: Description, tree: str
+) -> str:
     """The new head, or "" where someone else moved first."""
     _refuse_foreign(branch)
-    text = description.title + (f"\n\n{description.body}" if site.forge.text_in_commit else "")
-    message = commits.message(site.repo, text, change, site.base, site.tip, tree)
-    commit = site.repo.commit_tree(tree, [site.tip], message)
-    moves: dict[str, tuple[str, str | None]] = {f"refs/heads/{branch.name}": (commit, branch.head)}
-    if (
-        branch.proposed
-        and branch.proposed.foreign
-        and not _gives(site, branch.head, site.base_tree)
-    ):
+    base, clone, forge = workspace.base, workspace.clone, workspace.forge
+    commit = commit_change(
+        base, tree, change, text.title, text.body if forge.text_in_commit else ""
+    )
+    updates = {f"refs/heads/{branch.name}": RefUpdate(branch.head, commit)}
+    if branch.foreign and clone.merged_tree(workspace.tip, branch.head) != base.tree:
         kept = f"ringkit-kept/{branch.head[:12]}"
         log.warning("%s had work that is not ringkit's. It is kept as %s.", branch.name, kept)
-        moves[f"refs/heads/{kept}"] = (branch.head, None)
-    if branch.pull and not description.auto_merge:
-        site.forge.cancel_auto_merge(branch.pull)
-    if (done := site.repo.try_push(site.url, moves)).ok:
-        return commit
-    # Servers word a lost race in many ways. Whether anything moved is the same on all.
-    now = site.rt.git.remote(site.url).branches
-    if now.get(branch.name) == commit:  # only the reply was lost
-        return commit
-    if (now.get(site.base), now.get(branch.name, "")) == (site.tip, branch.head):
-        raise unreachable(site.url, done)
-    return ""
+        updates[f"refs/heads/{kept}"] = RefUpdate("", branch.head)
+    if branch.pull and not text.auto_merge:
+        forge.cancel_auto_merge(branch.pull)
+    return commit if clone.push(updates, {f"refs/heads/{base.branch}": workspace.tip}).won() else ""
 
 
-def _announce(site: Site, branch: _Branch, head: str, description: Description) -> Proposal | None:
+def _announce(
+    workspace: Workspace, branch: _Branch, head: str, description: Description
+) -> Proposal | None:
     """Open or update the pull request. None where the change must be applied again."""
-    forge, draft = site.forge, PullText(description.title, description.body)
+    forge, text = workspace.forge, PullText(description.title, description.body)
     try:
-        pull = (
-            forge.update(branch.pull, draft)
-            if branch.pull
-            else forge.open(branch.name, site.base, draft)
-        )
+        if branch.pull:
+            pull = forge.update(branch.pull, text)
+        else:
+            pull = forge.open(branch.name, workspace.base.branch, text)
     except RingkitError:
-        if site.rt.git.remote(site.url).branches.get(branch.name) == head:
+        if _tip(workspace, branch) == head:
             raise
         return None  # it was merged or replaced meanwhile
     if pull.state != "open":
         return None
     merging = None
-    if description.auto_merge and not (
-        branch.head == head and branch.proposed and branch.proposed.foreign
-    ):
+    if description.auto_merge and not (branch.head == head and branch.foreign):
         try:
             merging = forge.auto_merge(pull, head)
         except MergeConflict:
@@ -183,11 +169,5 @@ def _announce(site: Site, branch: _Branch, head: str, description: Description) 
         except MergeRefused as refusal:
             log.warning("It is left for a person to merge. %s", refusal)
     outcome = "opened" if not branch.pull else "unchanged" if head == branch.head else "updated"
-    return Proposal(
-        changed=outcome != "unchanged" or merging == "merged",
-        outcome=outcome,
-        pr=PullLink.of(pull),
-        title=description.title,
-        body=description.body,
-        auto_merge=merging,
-    )
+    changed = outcome != "unchanged" or merging == "merged"
+    return Proposal(changed, outcome, PullLink.of(pull), "", text.title, text.body, merging)

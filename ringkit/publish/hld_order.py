@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ringkit.base.errors import Outage, RingkitError
 from ringkit.git.history import History
-from ringkit.git.repo import is_commit
+from ringkit.git.repo import Repo, is_commit
 from ringkit.publish.record import Stamp
 from ringkit.runtime import Runtime
 
@@ -16,10 +16,9 @@ log = logging.getLogger(__name__)
 class HldOrder:
     """Where the HLD checkout stands in its repository's history."""
 
-    def __init__(self, rt: Runtime, root: Path) -> None:
+    def __init__(self, rt: Runtime, repo: Repo | None, root: Path) -> None:
         self._rt = rt
-        self._repo = rt.git.around(root)
-        self.origin = self._repo.origin() if self._repo else None
+        self._repo = repo
         self.stamp: Stamp | None = None
         self.dirty = False
         self.prefix = "."  # of the HLD, within its repository
@@ -43,7 +42,7 @@ class HldOrder:
                 return False
             if repo.is_ancestor(ours.commit, published.commit):
                 return not self._is_the_tip(published.commit)
-        # A shallow checkout cannot tell, nor one that was made before the other commit.
+        # The checkout is shallow or older than the other commit, so origin must be asked.
         if (history := self._history) and history.has(ours.commit):
             later = history.contains(published.commit, ours.commit)
             return later and not self._is_the_tip(published.commit)
@@ -52,7 +51,7 @@ class HldOrder:
     def _is_the_tip(self, later: str) -> bool:
         """Whether the default branch ends here, so the later commit was reset or never merged."""
         history, repo = self._history, self._repo
-        if not (history and repo and self.stamp and (branch := history.remote.default_branch)):
+        if not (history and repo and self.stamp and (branch := history.default_branch)):
             return False
         if history.branches.get(branch) != self.stamp.commit:
             return False
@@ -64,20 +63,20 @@ class HldOrder:
         history = self._history
         if not (history and self.stamp):
             return None
-        tip = history.branches.get(history.remote.default_branch or "")
+        tip = history.branches.get(history.default_branch or "")
         moved = tip and tip != self.stamp.commit and history.contains(tip, self.stamp.commit)
         return tip if moved else None
 
-    def forget(self) -> None:
-        """Look at origin afresh: whoever won a race may have published a commit not seen yet."""
+    def refresh(self) -> None:
+        """Ask origin again, since the winner of a race may have published a newer commit."""
         self.__dict__.pop("_history", None)
 
     @cached_property
     def _history(self) -> History | None:
-        if not self.origin:
+        if not (origin := self._repo and self._repo.origin()):
             return None
         try:
-            return History(self._rt.git, self._rt.folder("history"), self.origin)
+            return History(self._rt.git, self._rt.folder("history"), origin)
         except Outage:
             raise
         except RingkitError as error:  # a pipeline may have no access to origin

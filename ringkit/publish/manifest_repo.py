@@ -7,28 +7,25 @@ from dataclasses import replace
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.base.process import Finished
+from ringkit.git.clone import Clone, RefUpdate
 from ringkit.git.repo import Repo, unreachable
-from ringkit.git.urls import checked_url
+from ringkit.model.ids import RingId
 from ringkit.publish import record as records
 from ringkit.publish.record import Record, mark_of, record_path
 from ringkit.render.rendering import Output, Rendering, digest
 from ringkit.runtime import Runtime
 
-_SEEN = "refs/remotes/published"
-
 
 class ManifestRepo:
     def __init__(self, rt: Runtime, url: str, branch: str = "") -> None:
-        self.url = checked_url(url)
         self._rt = rt
-        self._git = rt.git
-        self._repo = rt.git.create(rt.folder("manifests"))
+        self._repo = Clone.of(rt.git, url, rt.folder("manifests"))
+        self.url = self._repo.url
         self._asked = branch
         self.refresh()
 
     def refresh(self) -> None:
-        remote = self._git.remote(self.url)
+        remote = self._repo.remote()
         self.branch = self._asked or remote.default_branch or ""
         if not self.branch and remote.branches:
             raise RingkitError(
@@ -42,8 +39,7 @@ class ManifestRepo:
         self._renderings: dict[str, Rendering] = {}
         self._deep = False
         if self.branch in remote.branches:
-            self._repo.fetch(self.url, f"+refs/heads/{self.branch}:{_SEEN}", depth=1)
-            self.tip = self._repo.run("rev-parse", _SEEN)
+            self.tip = self._repo.fetch_branches(self.branch, shallow=True)[self.branch]
             for entry in self._repo.output("ls-tree", "-r", "-z", self.tip).split(b"\0")[:-1]:
                 details, _, path = entry.decode(errors="surrogateescape").partition("\t")
                 self.blobs[path] = details.split()[2]
@@ -52,9 +48,9 @@ class ManifestRepo:
         """The branch that an empty repository expects, which only a clone is told."""
         folder = self._rt.folder("empty")
         clone = ("-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--template=")
-        if not (done := self._git.attempt(*clone, "--", self.url, ".", cwd=folder)).ok:
+        if not (done := self._rt.git.attempt(*clone, "--", self.url, ".", cwd=folder)).ok:
             raise unreachable(self.url, done)
-        return Repo(self._git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
+        return Repo(self._rt.git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
 
     def _contents(self, folder: str) -> dict[str, bytes]:
         if folder not in self._texts:
@@ -95,14 +91,14 @@ class ManifestRepo:
                     )
                 else:
                     outputs[path] = replace(
-                        _anyones(path, contents[path]),
+                        _foreign_file(path, contents[path]),
                         service=file.service,
                         origin=file.origin,
                         inputs=file.inputs,
                         edited_from=file.digest,
                     )
             units = {origin: each.unit for origin, each in record.units.items()}
-            builds = {ring: each.build for ring, each in record.builds.items()}
+            builds = {RingId.parse(ring): each.build for ring, each in record.builds.items()}
             self._renderings[folder] = Rendering(folder, outputs, units, builds)
         return self._renderings[folder]
 
@@ -110,7 +106,7 @@ class ManifestRepo:
         """The manifests in the folder that someone else put there."""
         owned = {*self.record(folder).files, record_path(folder), *besides}
         contents = self._contents(folder)
-        return [_anyones(path, contents[path]) for path in contents if path not in owned]
+        return [_foreign_file(path, contents[path]) for path in contents if path not in owned]
 
     def replaced_by(self, after: Rendering) -> Rendering:
         """What publishing would replace: ringkit's files, and others' that it would take over."""
@@ -129,10 +125,10 @@ class ManifestRepo:
     def holds(self, folder: str, path: str, content: bytes) -> bool:
         return self._contents(folder).get(path) == content
 
-    def since(self, folder: str, ring: str) -> int:
+    def since(self, folder: str, ring: RingId) -> int:
         """When the ring's present build was published, in seconds since the epoch."""
         if not self._deep:
-            self._repo.fetch(self.url, f"+refs/heads/{self.branch}:{_SEEN}", depth=2**31 - 1)
+            self._repo.fetch_branches(self.branch)
             self._deep = True
         mark = json.dumps(mark_of(ring, self.rendering(folder).builds[ring]))
         search = ("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", f"-S{mark}")
@@ -144,8 +140,11 @@ class ManifestRepo:
             )
         return int(found)
 
-    def commit(self, files: Mapping[str, bytes | None], message: str) -> str:
-        """A commit on the tip that writes these files, and deletes those that are None."""
+    def publish(self, files: Mapping[str, bytes | None], message: str) -> str | None:
+        """Push one commit that writes these files, and deletes those that are None.
+
+        Returns the commit, or None if someone else pushed first.
+        """
         stream = [b"commit refs/draft\ncommitter r <r@ringkit.invalid> 0 +0000\ndata 0\n"]
         stream += [f"from {self.tip}\n".encode()] if self.tip else []
         # Deletions first, since a file may give way to a folder.
@@ -157,17 +156,18 @@ class ManifestRepo:
                 stream.append(b"M 100644 inline %s\ndata %d\n%s\n" % (name, len(content), content))
         self._repo.run("update-ref", "-d", "refs/draft")
         self._repo.run("fast-import", "--quiet", stdin=b"".join(stream))
-        return self._repo.commit_tree("refs/draft^{tree}", [self.tip] if self.tip else [], message)
-
-    def push(self, commit: str) -> Finished:
-        return self._repo.try_push(self.url, {f"refs/heads/{self.branch}": (commit, None)})
+        commit = self._repo.commit_tree(
+            "refs/draft^{tree}", [self.tip] if self.tip else [], message
+        )
+        update = RefUpdate(self.tip or "", commit)
+        return commit if self._repo.push({f"refs/heads/{self.branch}": update}).won() else None
 
 
 def _is_yaml(path: str) -> bool:
     return path.endswith((".yaml", ".yml"))
 
 
-def _anyones(path: str, content: bytes) -> Output:
+def _foreign_file(path: str, content: bytes) -> Output:
     """A file that ringkit did not write as it is, and that may not even parse."""
     try:
         text = yamlio.decode(content, path)

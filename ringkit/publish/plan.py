@@ -23,7 +23,7 @@ class PublishPlan:
 
 
 def plan(
-    store: ManifestRepo,
+    manifests: ManifestRepo,
     after: Rendering,
     stamp: Stamp | None,
     services: Collection[str] | None,
@@ -32,15 +32,15 @@ def plan(
 ) -> PublishPlan:
     """`services` are those that this render speaks for; None for all."""
     folder = after.folder
-    record, before = store.record(folder), store.rendering(folder)
+    record, before = manifests.record(folder), manifests.rendering(folder)
     deleted = [path for path in before.outputs if path not in after.outputs]
     written = [
         path
         for path, output in after.outputs.items()
         if output is not before.outputs.get(path)
-        and not store.holds(folder, path, output.text.encode())
+        and not manifests.holds(folder, path, output.text.encode())
     ]
-    others = store.blobs.keys() - record.files.keys()
+    others = manifests.blobs.keys() - record.files.keys()
     taken = [path for path in after.outputs if path in others]
     _refuse_clashes(written, others)
     if record.whole and not take_over and (theirs := [path for path in taken if path in written]):
@@ -58,12 +58,12 @@ def plan(
     placeholder = f"{folder}/{PLACEHOLDER}"
     files: dict[str, bytes | None] = {}
     # New input fingerprints alone are not worth a commit; they go out with the next change.
-    if written or deleted or not same or record_path(folder) not in store.blobs:
+    if written or deleted or not same or record_path(folder) not in manifests.blobs:
         files = dict.fromkeys(deleted) | {
             path: after.outputs[path].text.encode() for path in written
         }
         files[record_path(folder)] = encode(fresh)
-        files |= {} if placeholder in store.blobs else {placeholder: b""}
+        files |= {} if placeholder in manifests.blobs else {placeholder: b""}
     adopting = bool(files) and not record.whole and services is None
     inside = (path for path in sorted(others) if path.startswith(f"{folder}/"))
     leftovers = [

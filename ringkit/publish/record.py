@@ -7,6 +7,7 @@ import msgspec
 
 from ringkit.base.errors import RingkitError
 from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 from ringkit.model.names import is_file_name
 from ringkit.model.objects import Finding, dig
 from ringkit.model.results import Value
@@ -52,9 +53,8 @@ class Record(Value, frozen=True):
     version: int = VERSION
     whole: bool = False  # whether every service has been published at least once
     hld: Stamp | None = None  # of the last publish of every service
-    services: dict[str, Stamp] = msgspec.field(
-        default_factory=dict
-    )  # those published since, one by one
+    # The services that were published since, one by one.
+    services: dict[str, Stamp] = msgspec.field(default_factory=dict)
     files: dict[str, FileRecord] = msgspec.field(default_factory=dict)
     units: dict[str, UnitRecord] = msgspec.field(default_factory=dict)
     builds: dict[str, BuildRecord] = msgspec.field(default_factory=dict)
@@ -67,7 +67,7 @@ def record_path(folder: str) -> str:
     return f".ringkit/{folder}.json"
 
 
-def mark_of(ring: str, build: Build) -> str:
+def mark_of(ring: RingId, build: Build) -> str:
     return f"{ring} {build.identity}"
 
 
@@ -87,7 +87,8 @@ def record_of(
         for origin, unit in rendering.units.items()
     }
     builds = {
-        ring: BuildRecord(mark_of(ring, build), build) for ring, build in rendering.builds.items()
+        str(ring): BuildRecord(mark_of(ring, build), build)
+        for ring, build in rendering.builds.items()
     }
     return Record(VERSION, whole, hld, dict(sorted(services.items())), files, units, builds)
 

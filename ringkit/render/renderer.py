@@ -8,8 +8,9 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
+from ringkit.hld.layout import origin_of
 from ringkit.hld.paths import Folder, LocalTree
-from ringkit.model.names import environment_folder
+from ringkit.model.ids import Environment
 from ringkit.model.objects import Finding
 from ringkit.model.settings import Settings
 from ringkit.render.build import Builders, Built
@@ -31,14 +32,10 @@ from ringkit.runtime import Runtime
 class Job:
     root: Path
     settings: Settings
-    stack: tuple[str, ...]
+    environment: Environment
     previous: Rendering | None = None  # reused where unchanged, and for services out of scope
     scope: Scope = Scope()  # noqa: RUF009 (it is frozen)
     full: bool = False  # reuse nothing
-
-    @property
-    def folder(self) -> str:
-        return environment_folder(self.stack)
 
 
 @dataclass(frozen=True)
@@ -52,7 +49,9 @@ class _Pass:
     walker: Walker
 
     def leaf(self, node: Node) -> Leaf:
-        return Leaf(node, f"{self.job.folder}/{node.file}", self.job.settings, self.installs)
+        return Leaf(
+            node, f"{self.job.environment.folder}/{node.file}", self.job.settings, self.installs
+        )
 
     def prefetched_leaves(self, walk: Walk) -> list[Leaf]:
         """The components that render, after fetching their git sources together."""
@@ -88,7 +87,7 @@ class Renderer:
         findings += [each for unit in walk.reused.values() for each in unit.findings]
         findings += [each for output in outputs.values() for each in output.findings]
         return Rendering(
-            job.folder,
+            job.environment.folder,
             outputs,
             dict(sorted(units.items())),
             dict(sorted(builds.items())),
@@ -118,11 +117,11 @@ class Renderer:
 
     def _start(self, job: Job) -> _Pass:
         rt, sources = self._rt, self.sources
-        previous = job.previous or Rendering(job.folder)
-        reuse = Reuse(rt, sources, previous, job.settings, job.stack, full=job.full)
+        previous = job.previous or Rendering(job.environment.folder)
+        reuse = Reuse(rt, sources, previous, job.settings, job.environment, full=job.full)
         hooks = Hooks(rt, job.root, job.settings.hooks)
         installs = Installs(rt, sources, reuse.pins, hooks, job.scope.phase, self.installed)
-        walker = Walker(rt, sources, installs, reuse, job.stack, job.scope)
+        walker = Walker(rt, sources, installs, reuse, job.environment, job.scope)
         return _Pass(job, reuse, hooks, installs, walker)
 
     def _build(self, run: _Pass, walk: Walk) -> list[Built]:
@@ -155,7 +154,7 @@ def _out_of_scope(previous: Rendering, scope: Scope) -> Rendering:
         previous.folder,
         {path: output for path, output in previous.outputs.items() if kept(output.service)},
         {origin: unit for origin, unit in previous.units.items() if kept(unit.service)},
-        {ring: build for ring, build in previous.builds.items() if kept(ring.partition("/")[0])},
+        {ring: build for ring, build in previous.builds.items() if kept(ring.service)},
     )
 
 
@@ -171,7 +170,7 @@ def _component_outputs(
 
 def _with_routes(job: Job, outputs: Mapping[str, Output], kept: Rendering) -> dict[str, Output]:
     published = {path: each for path, each in kept.outputs.items() if each.origin == ROUTES}
-    routes = route_outputs(job.folder, outputs, job.settings.router, published)
+    routes = route_outputs(job.environment.folder, outputs, job.settings.router, published)
     routed, clashes = _by_path([*outputs.values(), *routes])
     if clashes:
         raise RingkitError(clashes[0].message, clashes[0].remedy)
@@ -215,8 +214,9 @@ def _insist_on_rings(walk: Walk, outputs: dict[str, Output]) -> None:
     origins = [output.origin.split("/") for output in outputs.values()]
     filled = {"/".join(names[: n + 1]) for names in origins for n in range(len(names))}
     for ring in walk.rings:
-        if ring.origin not in filled:
+        if origin_of(ring.id) not in filled:
             raise ring.entry.error(
                 f"The ring {ring.id} renders nothing, so publishing would delete it.",
-                f"Fix its chart, or remove it with 'ringkit retire {ring.service} {ring.name}'.",
+                "Fix its chart, or remove it with "
+                f"'ringkit retire {ring.id.service} {ring.id.ring}'.",
             )

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 from ringkit.model.objects import Finding, Manifest, dig, mappings
 from ringkit.model.routing import Ring
 from ringkit.routing.ring_resource import is_ring, read_ring
@@ -100,7 +101,7 @@ class Rendering:
     folder: str
     outputs: Mapping[str, Output] = field(default_factory=dict)  # by path
     units: Mapping[str, CachedEntry] = field(default_factory=dict)  # by origin
-    builds: Mapping[str, Build] = field(default_factory=dict)  # by service/ring
+    builds: Mapping[RingId, Build] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
 
     def manifests(self) -> Iterator[Manifest]:

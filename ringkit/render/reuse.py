@@ -6,6 +6,7 @@ from functools import cached_property
 import msgspec
 
 from ringkit.base.errors import RingkitError
+from ringkit.model.ids import Environment
 from ringkit.model.settings import Settings
 from ringkit.render.fetch.fetcher import Pins, Sources
 from ringkit.render.node import EntryKey, Node
@@ -22,7 +23,7 @@ class Reuse:
     sources: Sources
     previous: Rendering
     settings: Settings
-    stack: tuple[str, ...]
+    environment: Environment
     full: bool  # reuse nothing
 
     @cached_property
@@ -33,7 +34,9 @@ class Reuse:
     @cached_property
     def _common(self) -> str:
         shaping = msgspec.to_builtins([self.settings.helm, self.settings.router])
-        return fingerprint(FORMAT, self.rt.helm.version_if_installed(), shaping, self.stack)
+        return fingerprint(
+            FORMAT, self.rt.helm.version_if_installed(), shaping, self.environment.names
+        )
 
     def key_of(self, node: Node) -> EntryKey:
         """Fingerprint all that the HLD says about a remote entry."""

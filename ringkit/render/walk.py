@@ -13,8 +13,9 @@ from pathlib import Path
 from ringkit.base import limits
 from ringkit.hld.components import Component, component_file, read_component
 from ringkit.hld.config import Config, read_config
-from ringkit.hld.layout import RingEntry, is_ring
+from ringkit.hld.layout import RingEntry, as_ring
 from ringkit.hld.paths import Folder, LocalTree
+from ringkit.model.ids import Environment
 from ringkit.model.objects import Finding
 from ringkit.render.builders import BUILDERS
 from ringkit.render.fab_install import Installs, Phase
@@ -57,14 +58,14 @@ class Walker:
         sources: Sources,
         installs: Installs,
         reuse: Reuse,
-        stack: tuple[str, ...],
+        environment: Environment,
         scope: Scope,
     ) -> None:
         self._rt = rt
         self._sources = sources
         self._installs = installs
         self._reuse = reuse
-        self._stack = stack
+        self._environment = environment
         self._scope = scope
         self._count = 0
         self._nodes: list[Node] = []
@@ -82,7 +83,7 @@ class Walker:
         if component.is_remote:
             # This root is replaced by the remote one, but its config outranks the remote's.
             self._note(top, *read_access(self._rt, self._sources, folder))
-            config, findings = read_config(folder, self._stack)
+            config, findings = read_config(folder, self._environment.names)
             self._note(top, *findings)
             if component.subcomponents:
                 message = (
@@ -208,7 +209,7 @@ class Walker:
         node, references = self._installs.install(node)
         self._references[node.unit].update(references)
         if own_file:  # The config is read after the install hooks, which may write it.
-            config, findings = read_config(node.folder, self._stack)
+            config, findings = read_config(node.folder, self._environment.names)
             self._note(node, *findings)
             self._note(node, *config.misplaced())
             node = replace(node, config=node.config + config)
@@ -239,13 +240,8 @@ class Walker:
             if node.config.disabled or not self._in_scope(node.service):
                 continue
             # A reused remote entry is not entered, so a ring inside one is never counted.
-            if (
-                len(parent.names) == 1
-                and not node.unit
-                and is_ring(node.service, entry, node.config)
-            ):
-                name = entry.name.removeprefix(f"{node.service}-")
-                self._rings.append(RingEntry(node.service, name, entry, node.config))
+            if len(parent.names) == 1 and not node.unit:
+                self._rings += filter(None, [as_ring(node.service, entry, node.config)])
             self._note_unpinned(node)
             children.append(node)
         return children

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 from ringkit.base.errors import RingkitError
 from ringkit.git.history import History
 from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 from ringkit.model.results import Value
 from ringkit.model.routing import Ring, RouterSettings
 from ringkit.render.rendering import Rendering
-from ringkit.render.rings import reach_of, rings_by_entry
+from ringkit.render.rings import reach_of, rings_of
 from ringkit.review.object_diff import ObjectChange, compare, in_order
 from ringkit.runtime import Runtime
 
@@ -44,67 +45,68 @@ class Review(Value, frozen=True):
     traffic: list[TrafficRow]
     objects: list[ObjectChange]
 
-
-Pairs = Sequence[tuple[Rendering, Rendering]]  # before and after, in each environment
+    @property
+    def loses_commits(self) -> bool:
+        return any(not each.gained for build in self.builds for each in build.commits or ())
 
 
 def review(
     rt: Runtime,
-    *,
-    rings: Pairs,
-    objects: Pairs,
-    against: str,
+    sides: Sequence[tuple[Rendering, Rendering]],
+    published: Sequence[Rendering] | None,
     router: RouterSettings,
-    history_of: Callable[[str, str], History | None],
+    history_of: Callable[[RingId], History],
     services: Collection[str] | None = None,
 ) -> Review:
-    """Builds and traffic are compared across `rings`, and objects across `objects`."""
+    """`sides` is before and after in each environment. Objects are compared with `published`."""
     moves = {
         (ring, before.builds.get(ring), after.builds.get(ring)): None
-        for before, after in rings
+        for before, after in sides
         for ring in sorted(before.builds.keys() | after.builds.keys())
         if before.builds.get(ring) != after.builds.get(ring)
     }
-
-    def described(move: tuple[str, Build | None, Build | None]) -> BuildChange:
-        (service, _, ring), old, new = move[0].partition("/"), move[1], move[2]
-        between = None
-        if old and new and old.commit and new.commit:
-            try:
-                history = history_of(service, ring)
-                between = history.between(old.commit, new.commit) if history else None
-            except RingkitError as error:
-                log.warning("The commits of %s are not known: %s", move[0], error.cause)
-        commits = (
-            None
-            if between is None
-            else tuple(SourceCommit(c, text, gain) for gain, c, text in between)
-        )
-        return BuildChange(service, ring, old, new, commits)
-
-    builds = rt.each("Reading history", described, list(moves))
-    released = {build.service for build in builds}
+    builds = rt.each("Reading history", lambda move: _build_change(*move, history_of), list(moves))
     traffic = []
-    for before, after in rings:
+    for before, after in sides:
         old, new = _audiences(before, after, router, services)
-        names = sorted(old.keys() | new.keys())
-        shown = released | {name.split("/")[0] for name in names if old.get(name) != new.get(name)}
+        rings = sorted(old.keys() | new.keys())
+        shown = {each.service for each in builds}
+        shown |= {ring.service for ring in rings if old.get(ring) != new.get(ring)}
         traffic += [
-            TrafficRow(after.folder, name, old.get(name), new.get(name))
-            for name in names
-            if name.split("/")[0] in shown
+            TrafficRow(after.folder, str(ring), old.get(ring), new.get(ring))
+            for ring in rings
+            if ring.service in shown
         ]
+    replaced = {each.folder: each for each in published or ()}
     changes = in_order(
-        each for before, after in objects for each in compare(before, after, services)
+        each
+        for before, after in sides
+        for each in compare(replaced.get(after.folder, before), after, services)
     )
-    return Review(bool(changes), against, builds, traffic, changes)
+    against = "the base branch, as what is published is not known"
+    return Review(
+        bool(changes), "what is published" if published else against, builds, traffic, changes
+    )
+
+
+def _build_change(
+    ring: RingId, old: Build | None, new: Build | None, history_of: Callable[[RingId], History]
+) -> BuildChange:
+    commits = None
+    if old and new and old.commit and new.commit:
+        try:
+            if (between := history_of(ring).between(old.commit, new.commit)) is not None:
+                commits = tuple(SourceCommit(id, text, gained) for gained, id, text in between)
+        except RingkitError as error:
+            log.warning("The commits of %s are not known: %s", ring, error.cause)
+    return BuildChange(ring.service, ring.ring, old, new, commits)
 
 
 def _audiences(
     before: Rendering, after: Rendering, router: RouterSettings, services: Collection[str] | None
-) -> tuple[dict[str, str], dict[str, str]]:
+) -> tuple[dict[RingId, str], dict[RingId, str]]:
     """Who reaches each ring on each side, and at which address where that differs."""
-    sides = [rings_by_entry(each, services) for each in (before, after)]
+    sides = [rings_of(each, services) for each in (before, after)]
     old, new = (
         {name: each.audience for name, each in reach_of(rings, router).items()} for rings in sides
     )

@@ -31,8 +31,9 @@ from ringkit.setup.scaffold import (
     warn_if_out_of_reach,
     write_missing,
 )
-from ringkit.steps import source_repo as source
-from ringkit.workspace.workspace import Site
+from ringkit.steps import source_repo
+from ringkit.workspace.snapshot import Snapshot
+from ringkit.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
@@ -54,18 +55,19 @@ class Added(Proposal, frozen=True):
     kept: tuple[str, ...] = ()
 
 
-def add_service(site: Site, options: ServiceOptions) -> Added:
+def add_service(workspace: Workspace, options: ServiceOptions) -> Added:
     name, image = names.checked_service(options.name), names.checked_repository(options.image)
     if not options.chart and (options.chart_path or options.chart_version):
         raise UsageError("--chart-path and --chart-version go with --chart.", "Pass --chart URL.")
-    repo = source.checkout(site.rt)
+    base, rt = workspace.base, workspace.base.rt
+    repo = source_repo.checkout(rt)
     if repo is None:
         raise RingkitError("This is not a git checkout.", "Run it in the service's repository.")
     folder = Path.cwd().resolve().relative_to(repo.path).as_posix()
     ring = posixpath.normpath(f"{folder}/{RING_FOLDER}")
     files: dict[str, str | bytes] = {}
     if any((repo.path / ring / each).exists() for each in FILES):
-        found = source.read_ring_folder(repo.path, ring)
+        found = source_repo.read_ring_folder(repo.path, ring)
         if found.service != name:
             raise RingkitError(
                 f"{ring}/ is for the service '{found.service}'.",
@@ -85,28 +87,32 @@ def add_service(site: Site, options: ServiceOptions) -> Added:
         files[f"{ring}/config/common.yaml"] = yamlio.dump({"config": values})
         # Last, since it marks the folder as whole.
         files[f"{ring}/component.yaml"] = yamlio.dump(
-            {"name": name, "type": "helm", **_chart(site, options)}
+            {"name": name, "type": "helm", **_chart(base, options)}
         )
-    ci = options.ci or ci_for(site.rt, repo.origin() or site.url)
+    ci = options.ci or ci_for(rt, repo.origin() or workspace.clone.url)
     if ci != "none":
-        install = site.settings.install or pipelines.own_install() or ""
+        install = base.settings.install or pipelines.own_install() or ""
         files |= pipelines.source_files(
-            ci, service=name, hld=for_a_runner(site.rt, site.url), install=install, folder=folder
+            ci,
+            service=name,
+            hld=for_a_runner(rt, workspace.clone.url),
+            install=install,
+            folder=folder,
         )
         warn_if_out_of_reach(install)
-    proposal = propose(site, AddService(name), dry_run=options.dry_run)
+    proposal = propose(workspace, AddService(name), dry_run=options.dry_run)
     written, kept = write_missing(repo.path, files, options.dry_run)
     fields = asdict(proposal)
     fields["changed"] |= bool(written)
     return Added(**fields, written=tuple(written), kept=tuple(kept))
 
 
-def _chart(site: Site, options: ServiceOptions) -> dict[str, str]:
+def _chart(base: Snapshot, options: ServiceOptions) -> dict[str, str]:
     """The component's fields for its chart, pinned to what the address gives now."""
     url, path, version = options.chart, options.chart_path or "", options.chart_version or ""
     if not url:
         return {"path": "chart"}
-    sources = site.renderer.sources
+    sources = base.resources.renderer.sources
     if not url.startswith("oci://"):
         url = checked_url(url)
         try:
@@ -131,7 +137,7 @@ def _chart(site: Site, options: ServiceOptions) -> dict[str, str]:
             return {"method": "git", "source": url, "path": path or ".", "version": commit}
     if not path:
         url, _, path = url.rstrip("/").rpartition("/")
-    archive = site.rt.helm.pull(url, path, version, site.rt.folder("pull"))
+    archive = base.rt.helm.pull(url, path, version, base.rt.folder("pull"))
     pinned = (
         version
         if is_exact(version)

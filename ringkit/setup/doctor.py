@@ -23,7 +23,7 @@ from ringkit.render.fetch.access import access_variables, git_source, read_acces
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.node import Node
 from ringkit.runtime import Runtime
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.workspace import Workspace
 
 Kind = Literal["git", "helm", "hld", "settings", "forge", "manifests", "components", "source"]
 
@@ -105,7 +105,7 @@ def _repositories(rt: Runtime, url: str | None, manifests: str | None) -> Iterat
     settings = None
     try:
         if url and readable and not root:
-            root = Site(rt, url).root
+            root = Workspace.of_hld(rt, url).base.root
         if root:
             settings = read_settings(root)
             said = "Valid." if (root / FILE).exists() else "There is none, so the defaults hold."

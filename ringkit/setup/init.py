@@ -13,7 +13,6 @@ from ringkit.git.urls import checked_url
 from ringkit.hld import settings as settings_file
 from ringkit.hld.components import FILES, component_file, read_component
 from ringkit.hld.paths import Folder, LocalTree
-from ringkit.model.names import environment_folder
 from ringkit.model.objects import dig
 from ringkit.model.results import Value
 from ringkit.model.settings import Settings
@@ -87,7 +86,7 @@ def init(rt: Runtime, root: Path, options: InitOptions) -> Initialised:
     if ci != "none":
         files |= pipelines.hld_files(ci, install=settings.install, branch=branch or "main")
         warn_if_out_of_reach(settings.install)
-    folders = [environment_folder(stack) for stack in settings_file.stacks(settings, {})]
+    folders = [each.folder for each in settings_file.environments_of(settings, {})]
     syncs = sync_files(
         options.reconciler,
         manifests_url=settings.manifests,
@@ -146,7 +145,7 @@ def _settings(
     if rt.environ.get("FAB_ENVS"):
         editor.set(
             ["environments"],
-            [" ".join(stack) for stack in settings_file.stacks(settings, rt.environ)],
+            [" ".join(each.names) for each in settings_file.environments_of(settings, rt.environ)],
         )
     router |= {"hosts": list(options.hosts)} if options.hosts else {}
     for key in router:

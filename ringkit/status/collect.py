@@ -6,32 +6,26 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError, suggest
-from ringkit.changes.hld_change import HldChange
-from ringkit.changes.set_build import comparable
 from ringkit.git.repo import is_commit
-from ringkit.hld.config import config_file
 from ringkit.hld.layout import Layout, RingEntry
-from ringkit.hld.settings import stacks
+from ringkit.hld.settings import environments_of
 from ringkit.model.builds import Build
-from ringkit.model.names import environment_folder
-from ringkit.model.objects import dig
+from ringkit.model.ids import RingId
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest
 from ringkit.model.results import PullLink
-from ringkit.proposals.recorded import change_on
-from ringkit.publish.manifest_repo import ManifestRepo
 from ringkit.publish.record import Record
 from ringkit.render.rendering import Rendering
-from ringkit.render.rings import Reach, reach_of, rings_by_entry
+from ringkit.render.rings import Reach, reach_of, rings_of
 from ringkit.runtime import Runtime
 from ringkit.status.model import EarlierBuild, Pending, RingStatus, Stage, State, Status
 from ringkit.status.predict import new_ring, stated_ring
-from ringkit.steps.sites import hld_site
-from ringkit.workspace.ring_history import builds_of
-from ringkit.workspace.workspace import Site
+from ringkit.steps.pulls import change_on
+from ringkit.workspace.ring_history import builds_of, entries_at
+from ringkit.workspace.snapshot import Snapshot
+from ringkit.workspace.workspace import Workspace
 
-Proposals = Mapping[str, Sequence[Pending]]  # by service/ring
+Proposals = Mapping[RingId, Sequence[Pending]]
 
 
 def status(
@@ -45,82 +39,83 @@ def status(
 ) -> Status:
     if history and service is None:
         raise UsageError("--history needs a service.", "Run 'ringkit status SERVICE --history'.")
-    site = hld_site(rt, hld, manifests)
-    chosen = stacks(site.settings, rt.environ, environments)
-    folders = tuple(map(environment_folder, chosen))
-    proposals, unread = _proposals(site)
-    published, unknown = _published(site, folders)
+    workspace = Workspace.of_hld(rt, hld, manifests)
+    base = workspace.base
+    chosen = environments_of(base.settings, rt.environ, environments)
+    folders = tuple(each.folder for each in chosen)
+    proposals, unread = _proposals(workspace)
+    published, unknown = _published(base, folders)
     notes = [*unknown, *unread]
     rings: list[RingStatus] = []
-    for stack, folder in zip(chosen, folders, strict=True):
+    for environment, folder in zip(chosen, folders, strict=True):
         record, rendering = published.get(folder) or (Record(), Rendering(folder))
-        rings += _rings(site, site.hld(stack), record, rendering, proposals, service)
-        notes += _oddities(site, record, rendering, service) if folder in published else []
+        rings += _rings(base, base.layout(environment), record, rendering, proposals, service)
+        notes += _oddities(base, record, rendering, service) if folder in published else []
     if service is not None and not rings:
-        site.hld().service(service)  # raises for a name that the HLD does not have
+        base.layout().service(service)  # raises for a name that the HLD does not have
     return Status(
-        hld=site.url,
-        hld_commit=site.tip,
+        hld=workspace.clone.url,
+        hld_commit=workspace.tip,
         time=_moment(time.time()),
         environments=folders,
         published_known=not unknown,
         proposed_known=not unread,
         notes=tuple(notes),
         rings=tuple(rings),
-        history=_history(site, rings) if history else None,
+        history=_history(base, rings) if history else None,
     )
 
 
-def _proposals(site: Site) -> tuple[Proposals, list[str]]:
+def _proposals(workspace: Workspace) -> tuple[Proposals, list[str]]:
     """What is proposed, and a note for whatever could not be read."""
-    found: dict[str, list[Pending]] = defaultdict(list)
-    if not any(name.startswith(BRANCH_PREFIX) for name in site.heads):
+    found: dict[RingId, list[Pending]] = defaultdict(list)
+    if not any(name.startswith(BRANCH_PREFIX) for name in workspace.branches):
         return found, []
     try:
-        pulls = [pull for pull in site.forge.open_pulls() if pull.base == site.base]
+        pulls = [
+            pull for pull in workspace.forge.open_pulls() if pull.base == workspace.base.branch
+        ]
     except RingkitError as error:
         return found, [f"What is proposed is not known: {error}"]
     notes = []
     for pull in pulls:
         try:
-            for ring, build in _asked_by(site, pull).items():
+            for ring, build in _asked_by(workspace, pull).items():
                 found[ring].append(Pending(PullLink.of(pull), pull.title, build))
         except RingkitError as error:
             notes.append(f"Pull request {pull.id} is not shown: {error}")
     return found, notes
 
 
-def _asked_by(site: Site, pull: PullRequest) -> dict[str, Build | None]:
-    if pull.branch not in site.heads:
+def _asked_by(workspace: Workspace, pull: PullRequest) -> dict[RingId, Build | None]:
+    if pull.branch not in workspace.branches:
         raise RingkitError("Its branch is gone, or was pushed a moment ago.")
-    change = change_on(site.repo, site.tip, site.heads[pull.branch])
+    change = change_on(workspace, pull.branch)
     if change is None:
         raise RingkitError("None of its commits records a change.")
-    if not isinstance(change, HldChange):
-        return {}
-    return {ring: change.builds.get(ring) for ring in change.rings}
+    return change.rings
 
 
 def _published(
-    site: Site, folders: Sequence[str]
+    base: Snapshot, folders: Sequence[str]
 ) -> tuple[dict[str, tuple[Record, Rendering]], list[str]]:
     """Each environment for which it is known, and a note on the others."""
-    if not (url := site.manifests or site.settings.manifests):
+    try:
+        manifests = base.resources.manifests(base.settings)
+    except RingkitError as error:
+        return {}, [f"What is published is not known: {error}"]
+    if manifests is None:
         return {}, [
             "What is published is not known: no manifest repository is set. "
             "Give --manifests, or set 'manifests' in ringkit.yaml."
         ]
-    try:
-        store = ManifestRepo(site.rt, url, site.settings.manifests_branch)
-    except RingkitError as error:
-        return {}, [f"What is published is not known: {error}"]
     found, notes = {}, []
     for folder in folders:
         try:
-            record = store.record(folder)
-            if not record.files and any(_is_manifest(path, folder) for path in store.blobs):
+            record = manifests.record(folder)
+            if not record.files and any(_is_manifest(path, folder) for path in manifests.blobs):
                 raise RingkitError("ringkit did not write it.", "Run 'ringkit materialize'.")
-            found[folder] = record, store.rendering(folder)
+            found[folder] = record, manifests.rendering(folder)
         except RingkitError as error:
             notes.append(f"What is published in {folder} is not known: {error}")
     return found, notes
@@ -130,10 +125,12 @@ def _is_manifest(path: str, folder: str) -> bool:
     return path.startswith(f"{folder}/") and path.endswith((".yaml", ".yml"))
 
 
-def _oddities(site: Site, record: Record, rendering: Rendering, service: str | None) -> list[str]:
+def _oddities(
+    base: Snapshot, record: Record, rendering: Rendering, service: str | None
+) -> list[str]:
     folder = rendering.folder
     if record == Record():
-        usual = [environment_folder(stack) for stack in site.stacks]
+        usual = [each.folder for each in base.environments]
         hint = "" if folder in usual else suggest(folder, usual)
         return [f"Nothing is published in {folder}. {hint}".strip()]
     altered = [
@@ -152,26 +149,26 @@ def _oddities(site: Site, record: Record, rendering: Rendering, service: str | N
 
 
 def _rings(
-    site: Site,
-    hld: Layout,
+    base: Snapshot,
+    layout: Layout,
     record: Record,
     rendering: Rendering,
     proposals: Proposals,
     service: str | None,
 ) -> list[RingStatus]:
-    entries = _enabled(hld, service)
-    live = rings_by_entry(rendering, None if service is None else [service])
+    services = None if service is None else [service]
+    entries = {id: ring for id, ring in layout.rings(services).items() if layout.is_enabled(ring)}
+    live = rings_of(rendering, services)
     stated = {id: stated_ring(entry, live) for id, entry in entries.items()}
     for id, ring in stated.items():
-        if ring and ring.matches and _lost_matches(site, hld, record, entries[id]):
+        if ring and ring.matches and _lost_matches(base, record, entries[id]):
             stated[id] = replace(ring, matches=())
-    published_reach = reach_of(live, site.settings.router)
+    published_reach = reach_of(live, base.settings.router)
     # A ring of unknown audience still takes someone from the default ring.
     guessed = {id: ring or new_ring(entries[id], live) for id, ring in stated.items()}
-    merged_reach = reach_of(guessed, site.settings.router)
+    merged_reach = reach_of(guessed, base.settings.router)
 
-    def one(id: str) -> RingStatus:
-        name, _, ring = id.partition("/")
+    def one(id: RingId) -> RingStatus:
         published = merged = None
         if id in rendering.builds:
             published = _stage(rendering.builds[id], published_reach.get(id))
@@ -179,62 +176,48 @@ def _rings(
             merged = _stage(entries[id].build, merged_reach[id] if stated[id] else None)
         state: State = "merged" if merged else "retired" if published else "proposed"
         if merged and published:
-            stamp = record.stamp_of(name)
-            rendered = stamp is not None and stamp.commit == site.tip
+            stamp = record.stamp_of(id.service)
+            rendered = stamp is not None and stamp.commit == base.revision
             same_routing = rendered or id not in live or stated[id] == live[id]
             if same_routing and merged.build.identity == published.build.identity:
                 state = "published"
         pending = tuple(
-            Pending(each.pr, each.title, comparable(each.build, merged.build))
+            Pending(each.pr, each.title, each.build.in_place_of(merged.build))
             if each.build and merged
             else each
             for each in proposals.get(id, ())
         )
-        return RingStatus(rendering.folder, name, ring, state, published, merged, pending)
+        return RingStatus(rendering.folder, id.service, id.ring, state, published, merged, pending)
 
-    def place(id: str) -> tuple[str, int, bool, str]:
-        (name, _, ring), order = id.partition("/"), site.settings.order
+    def place(id: RingId) -> tuple[str, int, bool, str]:
+        ring, order = id.ring, base.settings.order
         default = bool((known := live.get(id) or stated.get(id)) and known.is_default)
-        return name, order.index(ring) if ring in order else len(order), not default, ring
+        return id.service, order.index(ring) if ring in order else len(order), not default, ring
 
     new = (id for id, pending in proposals.items() if any(each.build for each in pending))
     ids = {*entries, *rendering.builds, *new}
-    return [one(id) for id in sorted(ids, key=place) if service in (None, id.partition("/")[0])]
+    return [one(id) for id in sorted(ids, key=place) if service in (None, id.service)]
 
 
-def _lost_matches(site: Site, hld: Layout, record: Record, entry: RingEntry) -> bool:
+def _lost_matches(base: Snapshot, record: Record, entry: RingEntry) -> bool:
     """Whether the published matches came from the HLD, which has dropped them since."""
-    stamp = record.stamp_of(entry.service)
+    stamp = record.stamp_of(entry.id.service)
     if "match" in entry.values or not stamp or not is_commit(stamp.commit):
         return False
-    path = config_file(hld.service(entry.service).folder, "common").path
-    (then,) = site.repo.contents([f"{stamp.commit}:{path}"])
-    values = yamlio.parse(yamlio.decode(then or b"", path), path).data
-    return bool(dig(values, *entry.slot.keys(entry.entry.name), "match"))
-
-
-def _enabled(hld: Layout, name: str | None) -> dict[str, RingEntry]:
-    services = hld.services() if name is None else filter(None, [hld.find(name)])
-    return {
-        ring.id: ring
-        for service in services
-        if not hld.config.of(service.name).disabled
-        for ring in service.rings.values()
-        if not ring.config.disabled
-    }
+    return any(
+        then and then.values.get("match") for _, then in entries_at(base, entry.id, [stamp.commit])
+    )
 
 
 def _stage(build: Build, reach: Reach | None) -> Stage:
     return Stage(build, reach.audience, reach.share) if reach else Stage(build, None, None)
 
 
-def _history(site: Site, rings: Sequence[RingStatus]) -> tuple[EarlierBuild, ...]:
+def _history(base: Snapshot, rings: Sequence[RingStatus]) -> tuple[EarlierBuild, ...]:
     return tuple(
-        EarlierBuild(ring, past.build, past.hld_commit, _moment(past.time))
-        for service, ring in dict.fromkeys(
-            (each.service, each.ring) for each in rings if each.merged
-        )
-        for past in builds_of(site, service, ring)
+        EarlierBuild(id.ring, past.build, past.hld_commit, _moment(past.time))
+        for id in dict.fromkeys(RingId(each.service, each.ring) for each in rings if each.merged)
+        for past in builds_of(base, id)
     )
 
 

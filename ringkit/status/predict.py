@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.hld.layout import RingEntry
+from ringkit.model.ids import RingId
 from ringkit.model.names import DEFAULT_VERSION
 from ringkit.model.routing import RING_API_VERSION, Ring
 from ringkit.routing.ring_resource import read_ring
@@ -19,14 +20,18 @@ _FIELDS = {
 }
 
 
-def stated_ring(entry: RingEntry, published: Mapping[str, Ring]) -> Ring | None:
+def stated_ring(entry: RingEntry, published: Mapping[RingId, Ring]) -> Ring | None:
     """The ring with the HLD's values laid over its published form. None where neither tells."""
     given = {key: entry.values[key] for key in _FIELDS if entry.values.get(key) is not None}
     if "group" in given:
         given["group"] = entry.text("group") or given["group"]
     if entry.id not in published and "group" not in given:
         return None  # its branch decides
-    routing = {"service": entry.service, "version": DEFAULT_VERSION, "branch": entry.name} | given
+    routing = {
+        "service": entry.id.service,
+        "version": DEFAULT_VERSION,
+        "branch": entry.id.ring,
+    } | given
     spec = {"deploy": routing.pop("deploy", True), "routing": routing}
     try:
         stated = read_ring(
@@ -38,16 +43,14 @@ def stated_ring(entry: RingEntry, published: Mapping[str, Ring]) -> Ring | None:
     return replace(published.get(entry.id) or new_ring(entry, published), **fields)
 
 
-def new_ring(entry: RingEntry, published: Mapping[str, Ring]) -> Ring:
+def new_ring(entry: RingEntry, published: Mapping[RingId, Ring]) -> Ring:
     """A ring as `release` starts it, in the route table of its published neighbours."""
-    beside = next(
-        (ring for id, ring in published.items() if id.startswith(f"{entry.service}/")), None
-    )
+    beside = next((ring for id, ring in published.items() if id.service == entry.id.service), None)
     return Ring(
         name=entry.entry.name,
         namespace=beside.namespace if beside else None,
-        service=beside.service if beside else entry.service,
+        service=beside.service if beside else entry.id.service,
         version=entry.text("majorVersion") or (beside.version if beside else DEFAULT_VERSION),
-        ring=entry.name,
-        group=entry.name,
+        ring=entry.id.ring,
+        group=entry.id.ring,
     )

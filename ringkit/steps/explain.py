@@ -4,14 +4,13 @@ from collections.abc import Mapping
 
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.checks.verdict import Verdict
-from ringkit.hld.layout import Layout
 from ringkit.model.results import Value
 from ringkit.render.renderer import Job
 from ringkit.render.routes import rings_in
 from ringkit.render.walk import Scope
 from ringkit.routing import explain as routes
 from ringkit.routing.table import problems, tables
-from ringkit.steps.checkout import Checkout
+from ringkit.workspace.hld import LocalHld
 
 
 class Explained(Value, frozen=True):
@@ -22,27 +21,27 @@ class Explained(Value, frozen=True):
 
 
 def explain(
-    checkout: Checkout,
+    hld: LocalHld,
     service: str,
     version: str | None,
     headers: Mapping[str, str],
     cookies: Mapping[str, str],
     query: Mapping[str, str],
 ) -> Explained:
-    if len(checkout.stacks) > 1:
+    if len(hld.environments) > 1:
         raise UsageError("The HLD has several environments.", "Choose one with --env.")
     # The Rings may call the service by another name than its folder's.
-    scope = [service] if Layout(checkout.root).component.entry(service) else None
-    job = Job(checkout.root, checkout.settings, checkout.stacks[0], scope=Scope(scope))
-    rendering = checkout.renderer.render(job)
+    scope = [service] if hld.layout().component.entry(service) else None
+    job = Job(hld.root, hld.settings, hld.environments[0], scope=Scope(scope))
+    rendering = hld.resources.renderer.render(job)
     outputs = [
         each for each in rendering.outputs.values() if scope is None or each.service == service
     ]
     rings, unreadable = rings_in(outputs)
     own = [ring for ring in rings if ring.service == service] or (rings if scope else [])
-    router = checkout.settings.router
+    router = hld.settings.router
     found = [*(unreadable if scope else ()), *problems(own, router)]
-    Verdict.of(found, checkout.settings.checks).insist("So no answer would be true.")
+    Verdict.of(found, hld.settings.checks).insist("So no answer would be true.")
     choices = [table for table in tables(own, router) if version in (None, table.version)]
     if not choices:
         known = (

@@ -7,9 +7,10 @@ from dataclasses import dataclass
 from ringkit.base.errors import Outage, RingkitError
 from ringkit.base.retry import rounds
 from ringkit.checks.verdict import Verdict
-from ringkit.git.repo import unreachable
-from ringkit.hld.settings import Stack, read_settings
-from ringkit.model.names import environment_folder
+from ringkit.git.trailers import Message
+from ringkit.hld.settings import read_settings
+from ringkit.judge.publishing import publish_findings
+from ringkit.model.ids import Environment
 from ringkit.model.results import Value
 from ringkit.publish.hld_order import HldOrder
 from ringkit.publish.plan import PublishPlan, plan
@@ -17,7 +18,7 @@ from ringkit.render.renderer import Job
 from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
 from ringkit.review.object_diff import compare
-from ringkit.steps.checkout import Checkout
+from ringkit.workspace.hld import LocalHld
 
 log = logging.getLogger(__name__)
 
@@ -49,88 +50,76 @@ class Materialized(Value, frozen=True):
 class _Part:
     """One environment's share of the publish."""
 
-    stack: Stack
+    environment: Environment
     services: Collection[str] | None
     rendering: Rendering
     plan: PublishPlan
 
 
-def materialize(checkout: Checkout, options: PublishOptions) -> Materialized:
-    store, position = checkout.published, HldOrder(checkout.rt, checkout.root)
-    if position.dirty:
+def materialize(hld: LocalHld, options: PublishOptions) -> Materialized:
+    manifests, order = hld.published, HldOrder(hld.rt, hld.repo, hld.root)
+    if order.dirty:
         log.warning("The HLD has changes that are not committed. They are published too.")
-    for attempt in rounds(store.url):
+    for attempt in rounds(manifests.url):
         if attempt:
-            position.forget()
-        parts = [
-            part for stack in checkout.stacks if (part := _part(checkout, position, stack, options))
-        ]
+            manifests.refresh()
+            order.refresh()
+        parts = [part for each in hld.environments if (part := _part(hld, order, each, options))]
         files = {path: content for part in parts for path, content in part.plan.files.items()}
-        if not parts or (files and _is_undone(checkout, position, parts)):
-            return _result(checkout, position, "superseded", [], None)
+        if not parts or (files and _is_undone(hld, order, parts)):
+            return _result(hld, order, "superseded", [], None)
         if not files or options.dry_run:
-            return _result(checkout, position, "dry-run" if files else "unchanged", parts, None)
-        commit = store.commit(files, _message(position, parts))
-        if (done := store.push(commit)).ok:
-            return _result(checkout, position, "published", parts, commit)
-        # Servers word a lost race in many ways. Whether the branch moved is the same on all.
-        tip = store.tip
-        store.refresh()
-        if store.tip == commit:  # only the reply was lost
-            return _result(checkout, position, "published", parts, commit)
-        if store.tip == tip:
-            raise unreachable(store.url, done)
+            return _result(hld, order, "dry-run" if files else "unchanged", parts, None)
+        if commit := manifests.publish(files, _message(order, parts)):
+            return _result(hld, order, "published", parts, commit)
     raise AssertionError("rounds() raises when it runs out")
 
 
 def _part(
-    checkout: Checkout, position: HldOrder, stack: Stack, options: PublishOptions
+    hld: LocalHld, order: HldOrder, environment: Environment, options: PublishOptions
 ) -> _Part | None:
     """None where a newer HLD commit has been published."""
-    store = checkout.published
-    record = store.record(environment_folder(stack))
-    if position.is_behind(record.hld):
+    manifests = hld.published
+    record = manifests.record(environment.folder)
+    if order.is_behind(record.hld):
         return None
-    newer = {name for name, stamp in record.services.items() if position.is_behind(stamp)}
+    newer = {name for name, stamp in record.services.items() if order.is_behind(stamp)}
     services: Collection[str] | None = set(options.services) - newer or None
     if newer and not options.services:
-        everything = checkout.render(stack, full=options.full).outputs.values()
+        everything = hld.render(environment, full=options.full).outputs.values()
         known = {each.service for each in everything} | {e.service for e in record.files.values()}
         services = known - {""} - newer
     if (options.services or newer) and not services:
         return None
-    rendering = checkout.render(stack, services, options.full)
-    verdict = Verdict.of(
-        checkout.findings(rendering, deletions_allowed=options.allow_deletions),
-        checkout.settings.checks,
-    )
+
+    rendering = hld.render(environment, services, options.full)
+    found = publish_findings(hld, rendering, options.allow_deletions)
+    verdict = Verdict.of(found, hld.settings.checks)
     verdict.warn()
     verdict.insist("Nothing was published.")
-    made = plan(store, rendering, position.stamp, services, take_over=options.take_over)
+    made = plan(manifests, rendering, order.stamp, services, take_over=options.take_over)
     for path in (*made.written, *made.deleted):
-        if (old := store.rendering(rendering.folder).outputs.get(path)) and old.edited_from:
+        if (old := manifests.rendering(rendering.folder).outputs.get(path)) and old.edited_from:
             log.warning("%s was edited by hand in the manifest repository. The HLD wins.", path)
-    return _Part(stack, services, rendering, made)
+    return _Part(environment, services, rendering, made)
 
 
-def _is_undone(checkout: Checkout, position: HldOrder, parts: list[_Part]) -> bool:
+def _is_undone(hld: LocalHld, order: HldOrder, parts: list[_Part]) -> bool:
     """Whether a newer HLD commit renders just what is published.
 
-    Its own run then committed nothing, so the record cannot show that this run is late.
+    That commit's own run then committed nothing, so the record cannot show that this run is late.
     """
-    store = checkout.published
-    if not any(store.record(part.rendering.folder).files for part in parts):
+    manifests, renderer = hld.published, hld.resources.renderer
+    if not any(manifests.record(part.environment.folder).files for part in parts):
         return False
-    if position.dirty or not (position.origin and (tip := position.newer_tip())):
+    if order.dirty or not (hld.origin and (tip := order.newer_tip())):
         return False
     try:
-        root = checkout.renderer.sources.checkout(position.origin, tip).locate(position.prefix)
+        root = renderer.sources.checkout(hld.origin, tip).locate(order.prefix)
         for part in parts:
-            published = store.rendering(part.rendering.folder)
-            job = Job(root, read_settings(root), part.stack, published, Scope(part.services))
-            if plan(
-                store, checkout.renderer.render(job), None, part.services, take_over=True
-            ).files:
+            published = manifests.rendering(part.environment.folder)
+            job = Job(root, read_settings(root), part.environment, published, Scope(part.services))
+            if plan(manifests, renderer.render(job), None, part.services, take_over=True).files:
                 return False
     except Outage:
         raise
@@ -139,44 +128,38 @@ def _is_undone(checkout: Checkout, position: HldOrder, parts: list[_Part]) -> bo
     return True
 
 
-def _message(position: HldOrder, parts: list[_Part]) -> str:
-    commit = position.stamp.commit if position.stamp else None
+def _message(order: HldOrder, parts: list[_Part]) -> str:
+    commit = order.stamp.commit if order.stamp else None
     source = f"HLD {commit[:10]}" if commit else "an HLD that is not in git"
     folders = ", ".join(part.rendering.folder for part in parts if part.plan.files)
-    written, deleted = (
-        sum(len(getattr(part.plan, key)) for part in parts) for key in ("written", "deleted")
-    )
-    lines = [
-        f"Publish {folders} from {source}",
-        "",
-        f"Files written: {written}. Deleted: {deleted}.",
-    ]
-    lines += ["The HLD had changes that were not committed."] if position.dirty else []
-    lines += ["", f"Ringkit-HLD: {commit}"] if commit else []
-    return "\n".join(lines) + "\n"
+    written = sum(len(part.plan.written) for part in parts)
+    deleted = sum(len(part.plan.deleted) for part in parts)
+    body = f"Files written: {written}. Deleted: {deleted}."
+    body += "\nThe HLD had changes that were not committed." if order.dirty else ""
+    trailers = {"Ringkit-HLD": commit} if commit else {}
+    return Message(f"Publish {folders} from {source}", body, trailers).text
 
 
 def _result(
-    checkout: Checkout, position: HldOrder, outcome: str, parts: list[_Part], commit: str | None
+    hld: LocalHld, order: HldOrder, outcome: str, parts: list[_Part], commit: str | None
 ) -> Materialized:
-    store = checkout.published
     differing = [
         f"{change.action} {change.label}"
         for part in parts
         if part.plan.taken_over
-        for change in compare(store.replaced_by(part.rendering), part.rendering)
+        for change in compare(hld.published.replaced_by(part.rendering), part.rendering)
         if change.file in part.plan.taken_over
     ]
     return Materialized(
         changed=outcome in ("published", "dry-run"),
         outcome=outcome,
         commit=commit,
-        hld_commit=position.stamp.commit if position.stamp else None,
-        environments=[environment_folder(stack) for stack in checkout.stacks],
+        hld_commit=order.stamp.commit if order.stamp else None,
+        environments=[each.folder for each in hld.environments],
         written=[path for part in parts for path in part.plan.written],
         deleted=[path for part in parts for path in part.plan.deleted],
         taken_over=[path for part in parts for path in part.plan.taken_over],
         differing=differing,
         leftovers=[path for part in parts for path in part.plan.leftovers],
-        rendered=len(checkout.renderer.templated),
+        rendered=len(hld.resources.renderer.templated),
     )

@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.changes.promote import Move, Promote
+from ringkit.git.clone import RefUpdate
 from ringkit.model.names import checked_ring
 from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.snapshot import Snapshot
+from ringkit.workspace.workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 def promote(
-    site: Site,
+    workspace: Workspace,
     services: Sequence[str],
     origin: str,
     to: str | None,
@@ -22,19 +24,22 @@ def promote(
     dry_run: bool,
 ) -> Proposal:
     """With no services named, all that have the ring `origin`."""
-    ring = checked_ring(to) if to else site.settings.ring_after(origin)
+    base = workspace.base
+    ring = checked_ring(to) if to else base.settings.ring_after(origin)
     if ring is None:
         raise UsageError(
             f"No ring follows '{origin}' in the order of ringkit.yaml.", "Pass --to RING."
         )
     if ring == origin:
         raise UsageError("--from and --to name the same ring.", "Give two rings.")
-    hld, names = site.hld(), tuple(sorted(set(services)))
-    entries = [hld.service(name).ring(origin) for name in names]
+    layout, names = base.layout(), tuple(sorted(set(services)))
+    entries = [layout.service(name).ring(origin) for name in names]
     if not names:
-        entries = [service.rings[origin] for service in hld.services() if origin in service.rings]
+        entries = [
+            service.rings[origin] for service in layout.services() if origin in service.rings
+        ]
     if not entries:
-        known = {entry.name for entry in hld.rings().values()}
+        known = {each.ring for each in layout.rings()}
         raise RingkitError(f"No service has a ring '{origin}'.", suggest(origin, known))
     moves = []
     for entry in entries:
@@ -43,26 +48,25 @@ def promote(
                 f"{entry.id} is not pinned to a commit and an image.",
                 "Release it once with ringkit first.",
             )
-        target = hld.service(entry.service).rings.get(ring)
+        target = layout.service(entry.id.service).rings.get(ring)
         replacing = target.build.identity if target else ""
         moves.append(
-            Move(entry.service, entry.entry.source, entry.entry.path, entry.build, replacing)
+            Move(entry.id.service, entry.entry.source, entry.entry.path, entry.build, replacing)
         )
     change = Promote(origin, ring, tuple(moves), names, override or "")
-    proposal = propose(site, change, dry_run=dry_run)
+    proposal = propose(workspace, change, dry_run=dry_run)
     if proposal.pr:
         new = [move for move in moves if move.replacing != move.build.identity]
-        site.rt.each("Keeping commits", lambda move: _keep(site, move), new)
+        base.rt.each("Keeping commits", lambda move: _keep_commit(base, move), new)
     return proposal
 
 
-def _keep(site: Site, move: Move) -> None:
+def _keep_commit(base: Snapshot, move: Move) -> None:
     """Give the commit a ref of its own, so that it outlives a squashed and deleted branch."""
-    commit, sources = move.build.commit, site.renderer.sources
+    commit = move.build.commit
     try:
-        repo = sources.holding(move.source, commit)
-        done = repo.try_push(move.source, {f"refs/ringkit/keep/{commit}": (commit, None)})
-        refusal = "" if done.ok else done.stderr
+        clone = base.sources(move.service).holding(move.source, commit)
+        refusal = clone.push({f"refs/ringkit/keep/{commit}": RefUpdate("", commit)}).said
     except RingkitError as error:
         refusal = error.cause
     if refusal:

@@ -8,7 +8,7 @@ from ringkit.model.results import Proposal
 from ringkit.model.routing import Match
 from ringkit.proposals.propose import propose
 from ringkit.routing.matches import checked, parse_match
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.workspace import Workspace
 
 
 def audience(
@@ -29,6 +29,6 @@ def audience(
     return Route(service, ring, group, matches, match_percent, weight)
 
 
-def route(site: Site, change: Route, dry_run: bool) -> Proposal:
-    site.hld().service(change.service).ring(change.ring)
-    return propose(site, change, dry_run=dry_run)
+def route(workspace: Workspace, change: Route, dry_run: bool) -> Proposal:
+    workspace.base.layout().service(change.service).ring(change.ring)
+    return propose(workspace, change, dry_run=dry_run)

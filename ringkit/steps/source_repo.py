@@ -7,7 +7,7 @@ from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.git.repo import Repo, is_commit
 from ringkit.hld.components import FILES, read_component
 from ringkit.hld.config import read_config
-from ringkit.hld.layout import RING_FOLDER, ValuesPath, find_slot
+from ringkit.hld.layout import RING_FOLDER, ValuesPath, find_values
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.names import DEFAULT_VERSION, checked_service
 from ringkit.runtime import Runtime
@@ -117,11 +117,11 @@ def read_ring_folder(top: Path, path: str) -> RingFolder:
     folder = Folder(LocalTree(top), path)
     component, _ = read_component(folder)
     config, _ = read_config(folder, ())
-    slot = find_slot(config, "serviceName") or ValuesPath()
+    at = find_values(config, "serviceName") or ValuesPath()
 
     def text(*keys: str) -> str:
-        return config.of(*slot.chain).text(*slot.prefix, *keys)
+        return config.of(*at.chain).text(*at.prefix, *keys)
 
     service = text("serviceName") or component.name
     version = text("majorVersion") or DEFAULT_VERSION
-    return RingFolder(service, version, text("image", "repository"), path, slot.keys("")[2:])
+    return RingFolder(service, version, text("image", "repository"), path, at.keys("")[2:])

@@ -5,29 +5,28 @@ import logging
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.git.repo import unreachable
+from ringkit.git.clone import Clone, RefUpdate
+from ringkit.git.trailers import Message
 from ringkit.hld.config import config_file
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.steps.source_repo import Push, RingFolder
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.hld import Hld
 
 log = logging.getLogger(__name__)
 
-
-def _trailer(branch: str) -> str:
-    return f"Ringkit-Recorded: {json.dumps(branch)}"
+_TRAILER = "Ringkit-Recorded"
 
 
-def is_own(message: str, branch: str) -> bool:
-    """The skip marker ends the chain on most runners; this ends it on any."""
-    return message.startswith("Record ring ") and message.rstrip().endswith(_trailer(branch))
+def is_own(text: str, branch: str) -> bool:
+    """Most runners obey the skip marker. This check stops the loop on those that do not."""
+    message = Message.parse(text)
+    recorded = message.trailers.get(_TRAILER) == json.dumps(branch)
+    return recorded and message.title.startswith("Record ring ")
 
 
-def record(site: Site, url: str, folder: RingFolder, push: Push, ring: str, tag: str) -> bool:
-    git, ref = site.renderer.sources.git, f"refs/heads/{push.branch}"
-    repo = git.create(site.rt.folder("branch"))
-    repo.fetch(url, f"+{ref}:refs/tip", depth=1)
-    if repo.commit_of("refs/tip") != push.commit:
+def record(hld: Hld, url: str, folder: RingFolder, push: Push, ring: str, tag: str) -> bool:
+    repo = Clone.of(hld.sources(folder.service).git, url, hld.rt.folder("branch"))
+    if repo.fetch_branches(push.branch, shallow=True)[push.branch] != push.commit:
         log.info("The branch has moved on, so nothing is recorded in it.")
         return False
     repo.run("read-tree", push.commit)
@@ -41,10 +40,7 @@ def record(site: Site, url: str, folder: RingFolder, push: Push, ring: str, tag:
     if not editor.save():
         return False
     repo.run("add", "--force", "--", file.path)
-    message = f"Record ring {ring} at {tag} [skip ci]\n\n{_trailer(push.branch)}\n"
-    commit = repo.commit_tree(repo.run("write-tree"), [push.commit], message)
-    done = repo.try_push(url, {ref: (commit, None)})
-    tip = commit if done.ok else git.remote(url).refs.get(ref)
-    if tip == push.commit:
-        raise unreachable(url, done)
-    return tip == commit
+    title = f"Record ring {ring} at {tag} [skip ci]"
+    message = Message(title, "", {_TRAILER: json.dumps(push.branch)})
+    commit = repo.commit_tree(repo.run("write-tree"), [push.commit], message.text)
+    return repo.push({f"refs/heads/{push.branch}": RefUpdate(push.commit, commit)}).won()

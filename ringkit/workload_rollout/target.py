@@ -12,6 +12,7 @@ import msgspec
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.clients import registry
+from ringkit.git.urls import checked_url
 from ringkit.hld.decode import decode
 from ringkit.model import names
 from ringkit.model.objects import KeyPath, Manifest, dig, nested, present, walk
@@ -23,7 +24,8 @@ from ringkit.rollouts import schedule
 from ringkit.rollouts.objects import is_a
 from ringkit.runtime import Runtime
 from ringkit.workload_rollout.change import Rollout
-from ringkit.workspace.workspace import Site
+from ringkit.workspace.resources import Resources
+from ringkit.workspace.workspace import Workspace
 
 _PREFIX = "a8r.io/rollouts."
 _FALLBACK_REPOSITORY = "a8r.io/repository"
@@ -239,5 +241,6 @@ def rollout(
             f"The registry has no {target.image}:{request.tag}.",
             "Push it first, or choose from what --list-tags prints.",
         )
-    site = Site(rt, target.repository, target.branch)
-    return propose(site, Rollout(site.base, request), dry_run=dry_run)
+    url = checked_url(target.repository)
+    workspace = Workspace.of(Resources(rt.at(url), None), url, target.branch)
+    return propose(workspace, Rollout(workspace.base.branch, request), dry_run=dry_run)

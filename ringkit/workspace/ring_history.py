@@ -1,15 +1,14 @@
 """A ring's earlier builds, read from the HLD's history."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
-from ringkit.hld.components import component_file, parse_component
-from ringkit.hld.config import Config, Layer, config_file
-from ringkit.hld.layout import RingEntry
+from ringkit.hld.layout import RingEntry, ring_in
 from ringkit.model.builds import Build
-from ringkit.workspace.workspace import Site
+from ringkit.model.ids import RingId
+from ringkit.workspace.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -21,11 +20,20 @@ class PastBuild:
     path: str
 
 
-def builds_of(site: Site, service: str, ring: str) -> list[PastBuild]:
-    """Newest first, back to when the ring was made. A ring that was made again has a new past."""
+def builds_of(hld: Snapshot, ring: RingId) -> list[PastBuild]:
+    """Newest first, back to when the ring was made. A ring that was made again starts afresh."""
+    if not (service := hld.layout().find(ring.service)):
+        return []
+    options = ("--first-parent", "--no-show-signature", "--format=%H %ct")
+    listing = hld.clone.run("log", *options, hld.revision, "--", *(f.path for f in service.files))
+    times = dict(line.split() for line in listing.splitlines())
     found: list[PastBuild] = []
-    for commit, time, entry in _states(site, service, ring):
-        past = PastBuild(entry.build, commit, time, entry.entry.source, entry.entry.path)
+    for commit, entry in entries_at(hld, ring, list(times)):
+        if entry is None:
+            break
+        past = PastBuild(
+            entry.build, commit, int(times[commit]), entry.entry.source, entry.entry.path
+        )
         if found and found[-1].build.identity == entry.build.identity:
             found[-1] = past
         elif entry.build.tag:
@@ -33,32 +41,18 @@ def builds_of(site: Site, service: str, ring: str) -> list[PastBuild]:
     return found
 
 
-def _states(site: Site, service: str, ring: str) -> Iterator[tuple[str, int, RingEntry]]:
-    folder = site.hld().service(service).folder
-    paths = [(component_file(folder) or folder).path, config_file(folder, "common").path]
-    options = ("--first-parent", "--no-show-signature", "--format=%H %ct")
-    commits = [
-        line.split() for line in site.repo.run("log", *options, site.tip, "--", *paths).splitlines()
-    ]
-    contents = iter(
-        site.repo.contents([f"{commit}:{path}" for commit, _ in commits for path in paths])
-    )
-    for commit, time in commits:
-        texts = [next(contents) for _ in paths]
-        if texts[0] is None:
-            return
+def entries_at(
+    hld: Snapshot, ring: RingId, commits: Sequence[str]
+) -> Iterator[tuple[str, RingEntry | None]]:
+    """The ring as each commit has it. A commit that does not parse is skipped."""
+    paths = [file.path for file in hld.layout().service(ring.service).files]
+    contents = iter(hld.clone.contents([f"{each}:{path}" for each in commits for path in paths]))
+    for commit in commits:
+        files = {path: next(contents) or b"" for path in paths}
         try:
-            listing, values = (
-                yamlio.parse(yamlio.decode(text or b"", path), path)
-                for text, path in zip(texts, paths, strict=True)
-            )
-            entry = parse_component(listing)[0].entry(f"{service}-{ring}")
-            if entry is None:
-                return
-            state = RingEntry(
-                service, ring, entry, Config((Layer(values, (), values.data),)).of(entry.name)
-            )
-            if state.build:
-                yield commit, int(time), state
-        except RingkitError:  # a commit that did not parse was never published
+            documents = [yamlio.parse(yamlio.decode(files[path], path), path) for path in paths]
+            entry = ring_in(ring, documents)
+            if entry is None or entry.build:  # reading the build can fail too
+                yield commit, entry
+        except RingkitError:
             continue

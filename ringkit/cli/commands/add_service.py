@@ -16,7 +16,7 @@ from ringkit.cli.common import (
 )
 from ringkit.runtime import Runtime
 from ringkit.setup.add_service import ServiceOptions, add_service
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 @ringkit_command(
@@ -54,7 +54,7 @@ def command(rt: Runtime, hld: str | None, **options: Any) -> Report:
 
     In a repository with several services, run it in each service's folder.
     """
-    result = add_service(hld_site(rt, hld), ServiceOptions(**options))
+    result = add_service(Workspace.of_hld(rt, hld), ServiceOptions(**options))
     report = proposal_report(result)
     files = files_text(
         result.written, result.kept, "would write" if options["dry_run"] else "wrote"

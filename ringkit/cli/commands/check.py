@@ -11,7 +11,7 @@ from ringkit.checks.verdict import report
 from ringkit.cli.common import Report, environments_option, manifests_option, ringkit_command
 from ringkit.runtime import Runtime
 from ringkit.steps.check import check
-from ringkit.steps.checkout import Checkout
+from ringkit.workspace.hld import LocalHld
 
 _MOST = 100
 
@@ -34,7 +34,7 @@ def command(
     environments: tuple[str, ...],
 ) -> Report:
     """Render the HLD and judge it: its objects, its routes, and the gates of changed rings."""
-    result = check(Checkout(rt, Path.cwd(), manifests, environments), base, manifests, strict)
+    result = check(LocalHld(rt, Path.cwd(), manifests, environments), base, strict)
     report(logging.WARNING, result.warnings)
     report(logging.ERROR, result.errors)
     counts = (

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from ringkit.cli.common import Report, environments_option, manifests_option, ringkit_command
-from ringkit.review import format as text
+from ringkit.review.format import markdown, plain
 from ringkit.runtime import Runtime
-from ringkit.steps.checkout import Checkout
 from ringkit.steps.diff import diff
+from ringkit.workspace.hld import LocalHld
 
 _SUMMARY = 200_000  # characters; GitHub takes 1 MiB
 
@@ -26,10 +26,10 @@ _SUMMARY = 200_000  # characters; GitHub takes 1 MiB
 @environments_option
 def command(rt: Runtime, form: str, manifests: str | None, environments: tuple[str, ...]) -> Report:
     """Show what publishing this checkout would change: builds, traffic and objects."""
-    review = diff(Checkout(rt, Path.cwd(), manifests, environments))
-    summary, _ = text.markdown(review, limit=_SUMMARY)
+    review = diff(LocalHld(rt, Path.cwd(), manifests, environments))
+    summary, _ = markdown(review, limit=_SUMMARY)
     if form == "markdown":
-        return Report(review, text.markdown(review)[0], summary=summary)
+        return Report(review, markdown(review)[0], summary=summary)
     return Report(
-        review, text.plain(review), styles={"+": "green", "-": "red", "=": "cyan"}, summary=summary
+        review, plain(review), styles={"+": "green", "-": "red", "=": "cyan"}, summary=summary
     )

@@ -7,8 +7,8 @@ import click
 from ringkit.base.errors import UsageError
 from ringkit.cli.common import Report, environments_option, ringkit_command
 from ringkit.runtime import Runtime
-from ringkit.steps.checkout import Checkout
 from ringkit.steps.explain import explain
+from ringkit.workspace.hld import LocalHld
 
 
 @ringkit_command("explain", "ringkit explain cart --header 'group: canary' --cookie beta=yes")
@@ -37,7 +37,7 @@ def command(
 ) -> Report:
     """Say which rings of this checkout answer a request, in what shares, and why."""
     request = _pairs(headers, ":"), _pairs(cookies, "="), _pairs(query, "=")
-    result = explain(Checkout(rt, Path.cwd(), None, environments), service, major_version, *request)
+    result = explain(LocalHld(rt, Path.cwd(), None, environments), service, major_version, *request)
     shares = ", ".join(f"{ring} {percent}%" for ring, percent in result.rings.items()) or "no ring"
     head = f"{result.path} on {', '.join(result.hosts) or 'any host'}: {shares}"
     return Report(result, "\n  ".join([head, *result.reasons]))

@@ -14,8 +14,8 @@ from ringkit.cli.common import (
     ringkit_command,
 )
 from ringkit.runtime import Runtime
-from ringkit.steps.checkout import Checkout
 from ringkit.steps.materialize import Materialized, PublishOptions, materialize
+from ringkit.workspace.hld import LocalHld
 
 _MOST = 50
 
@@ -43,7 +43,7 @@ def command(
 ) -> Report:
     """Render what changed, check it, and publish it in one commit."""
     result = materialize(
-        Checkout(rt, Path.cwd(), manifests, environments), PublishOptions(**options)
+        LocalHld(rt, Path.cwd(), manifests, environments), PublishOptions(**options)
     )
     text = _text(result)
     outputs = {"changed": str(result.changed).lower(), "commit": result.commit or ""}

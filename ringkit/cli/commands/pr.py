@@ -8,7 +8,7 @@ from ringkit.cli.common import Report, hld_option, proposing, ringkit_command
 from ringkit.model.pulls import PullRequest
 from ringkit.runtime import Runtime
 from ringkit.steps import pulls
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 def _data(pull: PullRequest) -> dict[str, Any]:
@@ -23,7 +23,7 @@ def _line(acted: pulls.Acted) -> str:
 @hld_option
 def list_(rt: Runtime, hld: str | None) -> Report:
     """List ringkit's open pull requests."""
-    found = pulls.open_pulls(hld_site(rt, hld))
+    found = pulls.open_pulls(Workspace.of_hld(rt, hld))
     width = max((len(pull.id) for pull in found), default=0)
     lines = [f"{pull.id:<{width}}  {pull.title}" for pull in found]
     return Report([_data(pull) for pull in found], "\n".join(lines) or "None is open.")
@@ -34,7 +34,7 @@ def list_(rt: Runtime, hld: str | None) -> Report:
 @hld_option
 def show(rt: Runtime, name: str, hld: str | None) -> Report:
     """Show a pull request. ID is its number, or its branch."""
-    pull = pulls.find(hld_site(rt, hld), name)
+    pull = pulls.find(Workspace.of_hld(rt, hld), name)
     return Report(
         _data(pull) | {"body": pull.body}, f"{pull.title}\n{pull.state}: {pull.url}\n\n{pull.body}"
     )
@@ -45,7 +45,7 @@ def show(rt: Runtime, name: str, hld: str | None) -> Report:
 @proposing
 def merge(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_run: bool) -> Report:
     """Merge a pull request, if the forge's rules allow. One that conflicts is refreshed first."""
-    acted = pulls.merge(hld_site(rt, hld, manifests), name, dry_run)
+    acted = pulls.merge(Workspace.of_hld(rt, hld, manifests), name, dry_run)
     return Report(acted, _line(acted))
 
 
@@ -54,7 +54,7 @@ def merge(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_ru
 @proposing
 def close(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_run: bool) -> Report:
     """Close a pull request and delete its branch."""
-    acted = pulls.close(hld_site(rt, hld, manifests), name, dry_run)
+    acted = pulls.close(Workspace.of_hld(rt, hld, manifests), name, dry_run)
     return Report(acted, _line(acted))
 
 
@@ -65,7 +65,7 @@ def refresh(
     rt: Runtime, name: str | None, hld: str | None, manifests: str | None, dry_run: bool
 ) -> Report:
     """Apply again each pull request that no longer merges. The others keep their approvals."""
-    result = pulls.refresh(hld_site(rt, hld, manifests), name, dry_run)
+    result = pulls.refresh(Workspace.of_hld(rt, hld, manifests), name, dry_run)
     failed = any(each.outcome == "failed" for each in result.pulls)
     return Report(result, "\n".join(map(_line, result.pulls)) or "None is open.", failed)
 

@@ -6,7 +6,7 @@ from ringkit.base.errors import UsageError
 from ringkit.cli.common import Report, override_option, proposal_report, proposing, ringkit_command
 from ringkit.runtime import Runtime
 from ringkit.steps.promote import promote
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 @ringkit_command("promote", "ringkit promote cart pay --from canary --to main")
@@ -33,5 +33,5 @@ def command(
     if bool(services) == every:
         raise UsageError("Say what to promote.", "Name services or pass --all, but not both.")
     return proposal_report(
-        promote(hld_site(rt, hld, manifests), services, origin, to, override, dry_run)
+        promote(Workspace.of_hld(rt, hld, manifests), services, origin, to, override, dry_run)
     )

@@ -5,7 +5,7 @@ import click
 from ringkit.cli.common import Report, proposal_report, proposing, ringkit_command
 from ringkit.runtime import Runtime
 from ringkit.steps.retire import prune
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 @ringkit_command("prune", "ringkit prune --dry-run")
@@ -22,4 +22,4 @@ def command(
 
     A default ring, or one that ringkit.yaml names in its order or branch rules, always stays.
     """
-    return proposal_report(prune(hld_site(rt, hld, manifests), allow_many, dry_run))
+    return proposal_report(prune(Workspace.of_hld(rt, hld, manifests), allow_many, dry_run))

@@ -4,9 +4,10 @@ import click
 
 from ringkit.base.errors import UsageError
 from ringkit.cli.common import Report, proposal_report, proposing, ringkit_command
+from ringkit.model.ids import RingId
 from ringkit.runtime import Runtime
 from ringkit.steps.retire import retire, retire_branch
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 @ringkit_command("retire", "ringkit retire cart feature-wishlist")
@@ -30,9 +31,9 @@ def command(
     """Propose removing a ring whole, and close its other pull requests."""
     if bool(ring) == bool(branch):
         raise UsageError("Say which ring to retire.", "Name it or pass --branch, but not both.")
-    site = hld_site(rt, hld, manifests)
+    workspace = Workspace.of_hld(rt, hld, manifests)
     if ring:
-        return proposal_report(retire(site, service, ring, dry_run))
+        return proposal_report(retire(workspace, RingId(service, ring), dry_run))
     return proposal_report(
-        retire_branch(site, service, (branch or "").removeprefix("refs/heads/"), dry_run)
+        retire_branch(workspace, service, (branch or "").removeprefix("refs/heads/"), dry_run)
     )

@@ -3,9 +3,10 @@
 import click
 
 from ringkit.cli.common import Report, proposal_report, proposing, ringkit_command
+from ringkit.model.ids import RingId
 from ringkit.runtime import Runtime
 from ringkit.steps.rollback import rollback
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 
 @ringkit_command("rollback", "ringkit rollback cart main --to cart-main-41")
@@ -27,4 +28,6 @@ def command(
     dry_run: bool,
 ) -> Report:
     """Propose an earlier build for a ring. Gates do not apply."""
-    return proposal_report(rollback(hld_site(rt, hld, manifests), service, ring, to, dry_run))
+    return proposal_report(
+        rollback(Workspace.of_hld(rt, hld, manifests), RingId(service, ring), to, dry_run)
+    )

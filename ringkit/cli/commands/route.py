@@ -7,7 +7,7 @@ from ringkit.cli.common import Report, proposal_report, proposing, ringkit_comma
 from ringkit.model.routing import DEFAULT_GROUP
 from ringkit.runtime import Runtime
 from ringkit.steps.route import audience, route
-from ringkit.steps.sites import hld_site
+from ringkit.workspace.workspace import Workspace
 
 _PERCENT = click.IntRange(0, 100)
 
@@ -83,4 +83,4 @@ def command(
             "Nothing to change is given.", "Pass --group, --match, --weight or --default."
         )
     change = audience(service, ring, *wanted)
-    return proposal_report(route(hld_site(rt, hld, manifests), change, dry_run))
+    return proposal_report(route(Workspace.of_hld(rt, hld, manifests), change, dry_run))

@@ -45,7 +45,7 @@ class Sources:
         self._wanted: dict[str, set[str]] = defaultdict(set)
         self._fetched: dict[str, set[str]] = defaultdict(set)
 
-    def once(self, key: Hashable, make: Callable[[], Made]) -> Made:
+    def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """Fetch the thing the first time that any thread asks for it."""
         made: Made = self._memo.get(key, make)
         return made
@@ -58,7 +58,7 @@ class Sources:
         self.git = self.git.with_headers({plain: header})
 
     def remote(self, url: str) -> Remote:
-        return self.once(("remote", url), lambda: self.git.remote(url))
+        return self._once(("remote", url), lambda: self.git.remote(url))
 
     def resolve(self, reference: Reference) -> str:
         """The commit, or the content's digest, that the reference leads to."""
@@ -102,7 +102,7 @@ class Sources:
         def archive(path: str) -> bytes:
             return self._cache.get(lambda: self._archive(url, commit, path), url, commit, path)
 
-        return self.once(
+        return self._once(
             ("checkout", url, commit),
             lambda: Fetched(url, commit, self._rt.folder("source"), archive),
         )
@@ -128,12 +128,12 @@ class Sources:
         return clone
 
     def _clone(self, url: str, depth: str) -> Clone:
-        clone = self.once((depth, url), lambda: Clone.of(self.git, url, self._rt.folder("git")))
+        clone = self._once((depth, url), lambda: Clone.of(self.git, url, self._rt.folder("git")))
         return replace(clone, git=self.git)  # A token may have been granted since it was made.
 
     def _everything(self, url: str) -> Clone:
         clone = self._clone(url, "whole")
-        self.once(("all", url), clone.fetch_everything)
+        self._once(("all", url), clone.fetch_everything)
         return clone
 
     def _archive(self, url: str, commit: str, path: str) -> bytes:
@@ -158,7 +158,7 @@ class Sources:
 
         key = (repository, name, version)
         lasting = is_exact(version) and "://" in repository
-        return self.once(
+        return self._once(
             ("chart", *key), lambda: self._cache.get(pull, "chart", *key) if lasting else pull()
         )
 
@@ -170,7 +170,7 @@ class Sources:
                 raise kind(f"{url} answered {reply.status}.", "Check the address.")
             return reply.body
 
-        return self.once(("download", url), get)
+        return self._once(("download", url), get)
 
 
 def git_reference(source: str, branch: str, version: str) -> Reference | None:

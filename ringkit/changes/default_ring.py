@@ -1,0 +1,44 @@
+"""Which ring becomes a service's default ring, and which group every other ring gets."""
+
+from collections.abc import Collection, Sequence
+
+from ringkit.model.ids import RingId
+from ringkit.model.routing import DEFAULT_GROUP
+
+
+def release_starts_default(
+    ring: str, branch: str, default_branch: str | None, fed: Sequence[str], order: Sequence[str]
+) -> bool:
+    """Whether a release makes this ring the default, if the service has none.
+
+    `fed` are the rings that a rule gives the branch. It is empty where the branch feeds its own.
+    """
+    if branch != default_branch:
+        return False
+    if not fed or default_branch in fed:
+        return not fed or ring == default_branch
+    # A ring that builds only pass through must not get everyone's requests.
+    return ring == fed[-1] and ring not in order[:-1]
+
+
+def promotion_starts_default(ring: str, default_branch: str | None, order: Sequence[str]) -> bool:
+    """Whether a promotion that creates this ring makes it the default, if the service has none."""
+    return ring in (default_branch, *order[-1:])
+
+
+def group_for(
+    ring: RingId, taken: Collection[str], *, starts_default: bool, has: str = "", asks: str = ""
+) -> str | None:
+    """The group to write in the HLD. None leaves it to the branch's config.
+
+    `taken` are the other rings' groups, `has` is this ring's so far, and `asks` is the branch's.
+    """
+    if DEFAULT_GROUP not in taken and (has == DEFAULT_GROUP or (starts_default and not has)):
+        return DEFAULT_GROUP
+    if asks and asks != DEFAULT_GROUP and asks not in taken:
+        return None
+    return has if has and has not in taken else own_group(ring, taken)
+
+
+def own_group(ring: RingId, taken: Collection[str]) -> str:
+    return ring.ring if ring.ring not in taken else f"{ring.service}-{ring.ring}"

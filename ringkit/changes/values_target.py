@@ -1,0 +1,45 @@
+"""Finds the chart that reads a ring's values. Fabrikate does not pass values down by itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ringkit.base.errors import RingkitError
+from ringkit.hld.components import Component
+from ringkit.hld.layout import ValuesPath
+from ringkit.hld.paths import Folder, LocalTree
+from ringkit.model.objects import nested
+from ringkit.render.renderer import Job
+from ringkit.workspace.snapshot import Snapshot
+
+_MARKS = frozenset({"serviceName", "ringName"})
+
+
+@dataclass(frozen=True)
+class ValuesTarget:
+    path: ValuesPath
+    values: Mapping[str, Any]  # what the ring's own branch gives the chart
+    group: str  # the group that the branch asks for
+
+
+def values_target(base: Snapshot, service: str, entry: Component) -> ValuesTarget:
+    job = Job(base.render_root, base.settings, base.environments[0])
+    folder = Folder(LocalTree(job.root), base.layout().service(service).folder.path)
+    ranked = []
+    for node in base.resources.renderer.charts_of(job, folder, entry):
+        values = node.config.values
+        # Under an umbrella chart, the values are a subchart's.
+        inner = [key for key in values if key != "global" and nested(values, key).keys() & _MARKS]
+        prefix = () if values.keys() & _MARKS or len(inner) != 1 else (inner[0],)
+        found, group = nested(values, *prefix), node.config.text(*prefix, "group")
+        rank = (bool(found.keys() & _MARKS), node.component.name == service)
+        ranked.append((rank, ValuesTarget(ValuesPath(node.names[2:], prefix), found, group)))
+    best = max((rank for rank, _ in ranked), default=None)
+    chosen = [target for rank, target in ranked if rank == best]
+    if len(chosen) != 1:
+        raise RingkitError(
+            f"{entry.path or '.'}/ in {entry.source} has {len(chosen) or 'no'} Helm components "
+            "that could take the ring's image.",
+            "It needs exactly one whose config sets serviceName.",
+        )
+    return chosen[0]

@@ -1,0 +1,27 @@
+"""A folder with the files of one tree. A clone can have any number of them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ringkit.git.repo import Repo
+
+
+@dataclass(frozen=True)
+class WorkTree:
+    repo: Repo
+
+    @classmethod
+    def of(cls, clone: Repo, tree: str, folder: Path) -> "WorkTree":
+        """Fill an empty folder with the files of this tree or commit."""
+        (folder / ".git").write_text(f"gitdir: {clone.path / '.git'}\n")
+        made = cls(Repo(clone.git, folder))
+        made._run("read-tree", "--reset", "-u", tree)
+        return made
+
+    def write_tree(self) -> str:
+        """Store the files as they are now in the clone, and return their tree."""
+        self._run("add", "--all", "--force")
+        return self._run("write-tree")
+
+    def _run(self, *args: str) -> str:
+        return self.repo.run(*args, GIT_INDEX_FILE=f"{self.repo.path}.index")

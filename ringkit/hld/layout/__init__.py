@@ -1,0 +1,34 @@
+"""Where an HLD records its services and rings. No other module knows.
+
+The ring cart/main is the entry `cart-main` in `cart/component.yaml`, and its values are that
+entry's block in `cart/config/`. Nothing here fetches or renders.
+"""
+
+from ringkit.hld.layout.editing import LayoutEditor, Values
+from ringkit.hld.layout.reading import (
+    RING_FOLDER,
+    Layout,
+    RingEntry,
+    Service,
+    ValuesPath,
+    as_ring,
+    find_values,
+    origin_of,
+    ring_at,
+    ring_in,
+)
+
+__all__ = [
+    "RING_FOLDER",
+    "Layout",
+    "LayoutEditor",
+    "RingEntry",
+    "Service",
+    "Values",
+    "ValuesPath",
+    "as_ring",
+    "find_values",
+    "origin_of",
+    "ring_at",
+    "ring_in",
+]

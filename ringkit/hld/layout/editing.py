@@ -1,0 +1,155 @@
+"""Adds, changes and removes the services and rings in an HLD's files."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ringkit import yamlio
+from ringkit.base.errors import RingkitError
+from ringkit.base.files import write_whole
+from ringkit.hld.components import Component, component_file
+from ringkit.hld.config import as_spelt, config_file, config_files
+from ringkit.hld.layout.reading import Layout, RingEntry, ValuesPath, entry_name
+from ringkit.hld.paths import Folder
+from ringkit.model.ids import Environment, RingId
+from ringkit.model.objects import dig, nested
+
+Values = Mapping[tuple[str, ...], Any]  # by path; None removes the key
+
+# Fabrikate and ringkit use these folders themselves.
+_RESERVED = ("config", "components", "generated", "sync", "ring-routes")
+
+
+@dataclass(frozen=True)
+class LayoutEditor:
+    root: Path
+    environments: Sequence[Environment]  # those in which a new value must take effect
+
+    def add_service(self, name: str) -> None:
+        layout = Layout(self.root)
+        if layout.component.entry(name):
+            layout.service(name)  # raises if that entry is something else
+            return
+        if layout.component.is_remote:
+            remedy = f"Use --hld {layout.component.source}."
+            raise layout.component.error("This HLD only points at another.", remedy, "source")
+        folder = layout.folder / name
+        if name in _RESERVED or (folder.disk.exists() and not component_file(folder)):
+            raise RingkitError(f"The HLD's folder {name}/ has another use.", "Choose another name.")
+        if not component_file(folder):
+            component = {"name": name, "type": "component", "subcomponents": []}
+            write_whole((folder / "component.yaml").disk, yamlio.dump(component).encode())
+            write_whole((folder / "config/common.yaml").disk, b"subcomponents: {}\n")
+        entry = {"name": name, "type": "component", "source": name}
+        self._insert(layout.folder, layout.component, entry)
+
+    def pin(
+        self, ring: RingId, *, source: str, path: str, branch: str | None, commit: str
+    ) -> Component:
+        """Point the ring's entry at a commit, and return the entry. It is added if need be."""
+        service, name = Layout(self.root).service(ring.service), entry_name(ring)
+        feeder = {"branch": branch} if branch else {}
+        address = {"source": source, "path": path, **feeder, "version": commit}
+        if current := service.rings.get(ring.ring):
+            editor = self._component_editor(service.folder)
+            for key, value in address.items():
+                if getattr(current.entry, key) != value:
+                    editor.set((*current.entry.keys, current.entry.spelt(key)), value)
+            editor.save()
+        elif other := service.component.entry(name):
+            cause = f"'{name}' is in the way of the ring {ring}."
+            raise other.error(cause, "Rename it or the ring.")
+        else:
+            kind = "helm" if path == service.chart_path else "component"
+            entry = {"name": name, "type": kind, "method": "git", **address}
+            self._insert(service.folder, service.component, entry)
+        entries = Layout(self.root).service(ring.service).component.subcomponents
+        return next(each for each in entries if each.name == name)
+
+    def set_values(
+        self, ring: RingId, values: Values, at: ValuesPath | None = None, config: str = "common"
+    ) -> None:
+        """Write to the service's file config/CONFIG. Refuses where a stronger file would win."""
+        layout, name = Layout(self.root), entry_name(ring)
+        at = at or layout.ring(ring).values_path
+        file = config_file(layout.service(ring.service).folder, config)
+        editor = self._editor(file)
+        for path, value in values.items():
+            keys = (*as_spelt(editor.document, at.keys(name)), *path)
+            if value is None:
+                editor.remove(keys)
+            else:
+                # Rings stand in name order, and a ring's own keys in the order given.
+                editor.set(keys, value, sort=not dig(editor.document.data, *keys[:2]))
+        editor.save()
+
+        for environment in (
+            each for each in self.environments if config in (*each.names, "common")
+        ):
+            said = Layout(self.root, environment).service(ring.service).config.of(name, *at.chain)
+            for path, value in values.items():
+                keys = (*at.prefix, *path)
+                winner = said.winner(*keys)
+                outranked = winner and winner.document.name != file.shown
+                if winner and outranked and dig(said.values, *keys) != value:
+                    place = winner.place("config", *keys)
+                    raise RingkitError(
+                        f"{'.'.join(place)} here outranks the value for {file.shown}, "
+                        "so the change would have no effect.",
+                        "Remove this key.",
+                        file=winner.document.name,
+                        line=winner.document.line(*place),
+                    )
+
+    def move_values(self, ring: RingEntry, to: ValuesPath) -> None:
+        """Take the ring's values along when its branch has moved the chart that reads them."""
+        if ring.values_path == to:
+            return
+        editor = self._editor(Layout(self.root).service(ring.id.service).files[1])
+        old, new = (
+            as_spelt(editor.document, each.keys(ring.entry.name)) for each in (ring.values_path, to)
+        )
+        block = nested(editor.document.data, *old)
+        if "commitId" not in block:
+            return
+        for key, value in block.items():
+            if key not in to.prefix:
+                editor.remove((*old, key))
+                editor.set((*new, key), value)
+        while old and not dig(editor.document.data, *old):
+            editor.remove(old)
+            old = old[:-1]
+        editor.save()
+
+    def remove(self, ring: RingId) -> None:
+        """Remove the ring's entry, and its config from every file."""
+        layout = Layout(self.root)
+        entry, folder = layout.ring(ring).entry, layout.service(ring.service).folder
+        editor = self._component_editor(folder)
+        for keys in (entry.keys, *reversed(entry.shadowed)):
+            editor.remove(keys)
+        editor.save()
+        block = ("subcomponents", entry.name)
+        for owner, above in ((folder, ()), (layout.folder, ("subcomponents", ring.service))):
+            for file in config_files(owner):
+                editor = self._editor(file)
+                editor.remove(as_spelt(editor.document, (*above, *block)))
+                editor.save()
+
+    def _insert(self, folder: Folder, component: Component, entry: Mapping[str, str]) -> None:
+        """Entries go in name order, so the file does not depend on the order of merges."""
+        later = (each.keys[-1] for each in component.subcomponents if each.name > entry["name"])
+        key = component.spelt("subcomponents")
+        editor = self._component_editor(folder)
+        index = next(later, len(dig(editor.document.data, key) or ()))
+        editor.insert([key], int(index), dict(entry))
+        editor.save()
+
+    def _component_editor(self, folder: Folder) -> yamlio.Editor:
+        return self._editor(component_file(folder) or folder / "component.yaml")
+
+    def _editor(self, file: Folder) -> yamlio.Editor:
+        if not file.disk.resolve().is_relative_to(self.root):
+            raise RingkitError(f"{file.shown} is outside the repository.", "Move it inside.")
+        return yamlio.Editor(file.disk, file.shown)

@@ -1,0 +1,221 @@
+"""Finds the services and rings in an HLD's files."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ringkit import yamlio
+from ringkit.base.errors import RingkitError, suggest
+from ringkit.hld.components import Component, component_file, parse_component, read_component
+from ringkit.hld.config import Config, Layer, config_file, read_config
+from ringkit.hld.paths import Folder, LocalTree
+from ringkit.model.builds import Build
+from ringkit.model.ids import COMMON, Environment, RingId
+from ringkit.model.objects import nested
+
+RING_FOLDER = "ring"
+_RING_MARKS = ("commitId", "ringName", "branchName")
+
+
+def entry_name(ring: RingId) -> str:
+    return f"{ring.service}-{ring.ring}"
+
+
+def origin_of(ring: RingId) -> str:
+    """The entries that lead to the ring, as each rendered file records them."""
+    return f"{ring.service}/{entry_name(ring)}"
+
+
+def ring_at(origin: str) -> RingId:
+    """The ring that a file with this origin belongs to, if its entry is a ring."""
+    service, _, below = origin.partition("/")
+    return RingId(service, below.partition("/")[0].removeprefix(f"{service}-"))
+
+
+@dataclass(frozen=True)
+class ValuesPath:
+    """Where, under a ring's entry, its chart reads the ring's values."""
+
+    chain: tuple[str, ...] = ()  # subcomponents, down to the chart
+    prefix: tuple[str, ...] = ()  # the subchart's key, under an umbrella chart
+
+    def keys(self, entry: str) -> tuple[str, ...]:
+        """The path to the values in the service's config file."""
+        path = (key for name in (entry, *self.chain) for key in ("subcomponents", name))
+        return (*path, "config", *self.prefix)
+
+
+@dataclass(frozen=True)
+class RingEntry:
+    id: RingId
+    entry: Component
+    config: Config  # what the HLD says about the entry
+
+    @cached_property
+    def values_path(self) -> ValuesPath:
+        found = (find_values(self.config, mark) for mark in (*_RING_MARKS, "image"))
+        return next(filter(None, found), ValuesPath())
+
+    @property
+    def values(self) -> dict[str, Any]:
+        return nested(self.config.of(*self.values_path.chain).values, *self.values_path.prefix)
+
+    def text(self, *keys: str) -> str:
+        return self.config.of(*self.values_path.chain).text(*self.values_path.prefix, *keys)
+
+    @cached_property
+    def build(self) -> Build:
+        return Build(
+            commit=self.entry.version,
+            repository=self.text("image", "repository"),
+            tag=self.text("image", "tag"),
+            digest=self.text("image", "digest"),
+            branch=self.text("branchName") or self.entry.branch,
+            build_id=self.text("buildId"),
+            date=self.text("buildDate"),
+        )
+
+    def feeder(self, default_branch: str | None) -> str | None:
+        """The branch that feeds the ring. None for a ring that only promotions reach."""
+        return self.entry.branch or (None if self.entry.version else default_branch)
+
+
+def find_values(config: Config, mark: str, chain: tuple[str, ...] = ()) -> ValuesPath | None:
+    """The first block of values that has the key `mark`."""
+    if mark in config.values:
+        return ValuesPath(chain)
+    if mark != "image":  # any subchart may have that key, so there it marks nothing
+        for key in config.values:
+            if mark in nested(config.values, key):
+                return ValuesPath(chain, (key,))
+    found = (find_values(config.of(name), mark, (*chain, name)) for name in config.mentioned)
+    return next(filter(None, found), None)
+
+
+def _in_ring_folder(entry: Component) -> bool:
+    return posixpath.basename(entry.path.rstrip("/")) == RING_FOLDER
+
+
+def as_ring(service: str, entry: Component, config: Config) -> RingEntry | None:
+    """None for an entry that is no ring, such as the chart `istio-init` in the folder `istio`."""
+    if entry.method != "git" or not entry.name.startswith(f"{service}-"):
+        return None
+    if not (_in_ring_folder(entry) or any(find_values(config, mark) for mark in _RING_MARKS)):
+        return None
+    return RingEntry(RingId(service, entry.name.removeprefix(f"{service}-")), entry, config)
+
+
+def ring_in(ring: RingId, files: Sequence[yamlio.Document]) -> RingEntry | None:
+    """The ring as another version of its `Service.files` has it."""
+    listing, values = files
+    entry = parse_component(listing)[0].entry(entry_name(ring))
+    config = Config((Layer(values, (), values.data),)).of(entry_name(ring))
+    return RingEntry(ring, entry, config) if entry else None
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    folder: Folder
+    component: Component
+    config: Config
+
+    @cached_property
+    def rings(self) -> dict[str, RingEntry]:
+        entries = self.component.subcomponents
+        found = (as_ring(self.name, entry, self.config.of(entry.name)) for entry in entries)
+        return {ring.id.ring: ring for ring in found if ring}
+
+    @property
+    def files(self) -> tuple[Folder, Folder]:
+        """The files that ringkit records builds in: the list of entries, and their values."""
+        return component_file(self.folder) or self.folder, config_file(self.folder, "common")
+
+    @property
+    def chart_path(self) -> str | None:
+        """The chart that its rings name, in an early HLD whose sources have no ring folder."""
+        entries = (ring.entry for ring in self.rings.values())
+        charts = (each for each in entries if each.type == "helm" and not _in_ring_folder(each))
+        return next((each.path for each in charts), None)
+
+    def ring(self, name: str) -> RingEntry:
+        if name not in self.rings:
+            remedy = suggest(name, self.rings) or "It gets its first ring with its first release."
+            raise RingkitError(f"{self.name} has no ring '{name}'.", remedy)
+        return self.rings[name]
+
+
+class Layout:
+    """An HLD's services and rings in one environment. It reads each file once."""
+
+    def __init__(self, root: Path, environment: Environment = COMMON) -> None:
+        self._environment = environment
+        self.folder = Folder(LocalTree(root))
+        self.component, _ = read_component(self.folder)
+        self.config, _ = read_config(self.folder, environment.names)
+        self._services: dict[str, Service | None] = {}
+
+    @cached_property
+    def _folders(self) -> Mapping[str, Folder]:
+        """The folder of each of the root's entries that may be a service."""
+        entries = {each.name: each for each in reversed(self.component.subcomponents)}
+        return {
+            name: entry.folder_from(self.folder)
+            for name, entry in entries.items()
+            if (entry.type, entry.method) == ("component", "local")
+        }
+
+    def find(self, name: str) -> Service | None:
+        if name not in self._services:
+            self._services[name] = self._read(name)
+        return self._services[name]
+
+    def _read(self, name: str) -> Service | None:
+        folder = self._folders.get(name)
+        if folder is None or component_file(folder) is None:  # a hook may make the file
+            return None
+        component, _ = read_component(folder, self.component.entry(name))
+        own, _ = read_config(folder, self._environment.names)
+        return Service(name, folder, component, self.config.of(name) + own)
+
+    def service(self, name: str) -> Service:
+        if service := self.find(name):
+            return service
+        if entry := self.component.entry(name):
+            raise entry.error(
+                f"'{name}' is not a folder of this HLD with a component.yaml, so it has no rings.",
+                "Give it 'type: component' and a local 'source'.",
+            )
+        near = suggest(name, (service.name for service in self.services()))
+        raise RingkitError(
+            f"The HLD has no service '{name}'.",
+            f"{near} For a new one, run 'ringkit add-service' and merge its pull request.".strip(),
+        )
+
+    def services(self, names: Collection[str] | None = None) -> list[Service]:
+        wanted = (each.name for each in self.component.subcomponents)
+        found = (self.find(name) for name in wanted if names is None or name in names)
+        return [service for service in found if service]
+
+    def services_with(self, paths: Iterable[str]) -> set[str] | None:
+        """The services whose folders hold these files. None if one is outside them all."""
+        found = set()
+        for path in paths:
+            folders = self._folders.items()
+            if not (owners := {name for name, at in folders if path.startswith(f"{at.path}/")}):
+                return None
+            found |= owners
+        return found
+
+    def ring(self, ring: RingId) -> RingEntry:
+        return self.service(ring.service).ring(ring.ring)
+
+    def rings(self, services: Collection[str] | None = None) -> dict[RingId, RingEntry]:
+        """Disabled rings are included."""
+        return {ring.id: ring for each in self.services(services) for ring in each.rings.values()}
+
+    def is_enabled(self, ring: RingEntry) -> bool:
+        return not (ring.config.disabled or self.config.of(ring.id.service).disabled)

@@ -1,0 +1,70 @@
+"""The commit that records a change, and whatever else its branch holds."""
+
+from dataclasses import dataclass
+
+from ringkit.git.repo import Repo
+from ringkit.git.trailers import Message
+from ringkit.model.pulls import BASE_TRAILER, CHANGE_TRAILER, TOPIC_TRAILER
+from ringkit.proposals import trailer
+from ringkit.proposals.change import Change
+from ringkit.render.rendering import fingerprint
+from ringkit.workspace.snapshot import Snapshot
+
+_EDIT_TRAILER = "Ringkit-Edit"
+
+
+@dataclass(frozen=True)
+class Proposed:
+    """What a branch has that its base has not."""
+
+    record: str  # the encoded change; "" where no commit records one
+    commit: str  # the commit that records it
+    foreign: tuple[str, ...]  # commits that a person made or amended
+
+
+def commit_change(base: Snapshot, tree: str, change: Change, title: str, body: str) -> str:
+    trailers = {
+        CHANGE_TRAILER: trailer.encode(change),
+        _EDIT_TRAILER: _edit(base.clone, base.revision, tree),
+        TOPIC_TRAILER: change.topic,
+        BASE_TRAILER: base.branch,
+    }
+    return base.clone.commit_tree(tree, [base.revision], Message(title, body, trailers).text)
+
+
+def _edit(repo: Repo, parent: str, tree: str) -> str:
+    """A fingerprint of the changed lines. A rebase keeps it, and an amendment does not."""
+    patch = repo.run("diff-tree", "-p", "-U0", "--binary", "--no-renames", parent, tree)
+    return fingerprint(
+        [line for line in patch.split("\n") if not line.startswith(("@@", "index "))]
+    )
+
+
+def _commits(base: Snapshot, head: str) -> dict[str, Message]:
+    options = ("--no-merges", "-z", "--no-show-signature", "--no-notes", "--encoding=UTF-8")
+    log = base.clone.run("log", *options, "--format=%H%n%B", f"{base.revision}..{head}")
+    entries = (each.partition("\n") for each in log.split("\0") if each)
+    return {commit: Message.parse(text) for commit, _, text in entries}
+
+
+def record_on(base: Snapshot, head: str) -> str:
+    """The encoded change alone, which takes one call of git."""
+    found = (each.trailers.get(CHANGE_TRAILER) for each in _commits(base, head).values())
+    return next(filter(None, found), "")
+
+
+def proposed_on(base: Snapshot, head: str) -> Proposed:
+    repo, commits = base.clone, _commits(base, head)
+    own = next((commit for commit, each in commits.items() if CHANGE_TRAILER in each.trailers), "")
+    foreign = [commit for commit in commits if commit != own]
+    if not own:
+        return Proposed("", "", tuple(foreign))
+    trailers = commits[own].trailers
+    if trailers.get(_EDIT_TRAILER) != _edit(repo, f"{own}^", own):
+        foreign.append(own)
+    elif head != own and not foreign:
+        # Merging the base in is harmless, unless the merge brought something of its own.
+        fork = repo.run("merge-base", base.revision, head)
+        if repo.merged_tree(fork, own) != repo.run("rev-parse", f"{head}^{{tree}}"):
+            foreign.append(head)
+    return Proposed(trailers[CHANGE_TRAILER], own, tuple(foreign))

@@ -1,0 +1,96 @@
+"""Turns the judgement of a change into a refusal, or into the text of its pull request."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from ringkit.base.errors import RingkitError
+from ringkit.base.files import write_whole
+from ringkit.base.markdown import code
+from ringkit.base.redact import redact, secrets_in
+from ringkit.checks.verdict import Verdict, report
+from ringkit.ci.sanitize import without_skip_markers
+from ringkit.judge.judgement import GateResult, Judgement
+from ringkit.proposals.change import Intent
+from ringkit.review.format import markdown, plain
+from ringkit.review.summary import Review, review
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Description:
+    title: str
+    body: str  # Markdown, within the forge's limit
+    auto_merge: bool
+
+
+def refuse_if_wrong(judgement: Judgement) -> None:
+    """Stop on a gate that did not pass, and on an error that the base does not have."""
+    if failed := _objections([each for each in judgement.gates if not each.override]):
+        raise RingkitError(
+            f"A gate failed. {' '.join(failed)} [gate-failed]",
+            "Wait or fix the cause, or pass --override with a reason, which is recorded.",
+        )
+    if not judgement.services:
+        return
+    verdict = Verdict.of(judgement.findings, judgement.workspace.base.settings.checks)
+    verdict.warn()
+    # An error that the base has too is only logged, so that it cannot block a rollback.
+    report(logging.WARNING, (each for each in verdict.errors if not judgement.is_new(each)))
+    Verdict(tuple(filter(judgement.is_new, verdict.errors))).insist("Nothing was proposed.")
+
+
+def describe(judgement: Judgement, intent: Intent) -> Description:
+    body, auto_merge = "\n\n".join(intent.notes), False
+    if judgement.services:
+        body, auto_merge = _reviewed(judgement, intent)
+    # A squash merge can copy both texts into a commit, where a marker would skip the publish.
+    title = without_skip_markers(" ".join(intent.title.split()))
+    limit = judgement.workspace.forge.title_limit
+    return Description(title[:limit], without_skip_markers(body), auto_merge)
+
+
+def _objections(results: Sequence[GateResult]) -> list[str]:
+    return [f"{each.entry.id}: {reading.text}" for each in results for reading in each.objections]
+
+
+def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
+    workspace, notes = judgement.workspace, list(intent.notes)
+    if intent.override:
+        listed = "".join(f"\n- {code(each)}" for each in _objections(judgement.gates)[:5])
+        notes.append(f"**Override:** {code(intent.override[:300])}{listed}")
+    elif judgement.gates:
+        notes.append("The gates passed when this was proposed.")
+
+    base, head = workspace.base, workspace.head
+    made = review(
+        base.rt,
+        [(each.before, each.after) for each in judgement.effects],
+        judgement.published,
+        base.settings.router,
+        lambda ring: base.history(ring.service, head.layout().ring(ring).entry.source),
+        judgement.services,
+    )
+    auto_merge = intent.may_merge and not intent.override and judgement.allowed_by_policy
+    lost = intent.keeps_commits and made.loses_commits and "a ring would lose commits that it has"
+    if auto_merge and (obstacle := judgement.obstacle or lost):
+        log.info("This does not merge by itself: %s.", obstacle)
+        notes.append(f"**A person must merge this:** {obstacle}.")
+        auto_merge = False
+
+    body, cut = markdown(made, notes, workspace.forge.body_limit)
+    if cut:
+        _save_whole(judgement, made)
+    return redact(body, secrets_in(base.rt.environ)), auto_merge
+
+
+def _save_whole(judgement: Judgement, made: Review) -> None:
+    rt = judgement.workspace.base.rt
+    folder = rt.environ.get("RUNNER_TEMP") or rt.environ.get("AGENT_TEMPDIRECTORY")
+    name = str(min(judgement.rings, default=judgement.services[0])).replace("/", "-")
+    default = Path(folder or rt.cache / "diffs", f"ringkit-{name}.diff")
+    file = Path(rt.environ.get("RINGKIT_DIFF_FILE") or default)
+    write_whole(file, redact(plain(made), secrets_in(rt.environ)).encode(errors="replace") + b"\n")
+    log.info("The pull request's text is cut to fit. The whole diff is in %s", file)

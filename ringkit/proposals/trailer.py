@@ -1,0 +1,35 @@
+"""A change as the value of the `Ringkit-Change` trailer."""
+
+import json
+from collections.abc import Callable
+
+import msgspec
+
+from ringkit.base.errors import RingkitError
+from ringkit.model.objects import dig
+from ringkit.proposals.change import Change
+
+VERSION = 1
+
+
+def encode(change: Change) -> str:
+    """One line of JSON, escaped so that no text in it can spell a marker such as [skip ci]."""
+    text = json.dumps({"version": VERSION, **msgspec.to_builtins(change)}, separators=(",", ":"))
+    for letters in (" ", "*", "skip", "SKIP", "Skip"):
+        text = text.replace(letters, f"\\u{ord(letters[0]):04x}{letters[1:]}")
+    return text
+
+
+def decode(text: str, class_of: Callable[[str], type[Change] | None]) -> Change:
+    """`class_of` gives the class for a kind's tag."""
+    remedy = "Upgrade ringkit, or close the pull request and propose it again."
+    try:
+        data = json.loads(text)
+        kind = class_of(str(dig(data, "kind"))) if dig(data, "version") == VERSION else None
+        if kind is None:
+            cause = "A pull request holds a change that this ringkit does not know."
+            raise RingkitError(cause, remedy)
+        del data["version"]
+        return msgspec.convert(data, kind)
+    except (ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise RingkitError(f"A pull request's record is damaged: {error}.", remedy) from None

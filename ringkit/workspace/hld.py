@@ -1,0 +1,122 @@
+"""One state of the HLD, with its settings, its rings and what it renders."""
+
+from collections.abc import Collection, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from ringkit.base.errors import UsageError
+from ringkit.git.history import History
+from ringkit.git.repo import Repo
+from ringkit.hld.components import read_component
+from ringkit.hld.layout import Layout
+from ringkit.hld.paths import Folder, LocalTree
+from ringkit.hld.ring_notes import RingNotes, read_notes
+from ringkit.hld.settings import environments_of, read_settings
+from ringkit.model.ids import COMMON, Environment, RingId
+from ringkit.model.settings import Settings
+from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.render.fetch.access import read_access
+from ringkit.render.fetch.fetcher import Sources
+from ringkit.render.renderer import Job
+from ringkit.render.rendering import Rendering
+from ringkit.render.walk import Scope
+from ringkit.runtime import Runtime
+from ringkit.workspace.resources import Resources
+
+
+class Hld:
+    """Its files do not change while it is in use, so whatever is read from them is kept."""
+
+    root: Path
+
+    def __init__(self, resources: Resources, environments: Sequence[str] = ()) -> None:
+        self.resources = resources
+        self.rt = resources.rt
+        self._asked = environments
+        self._layouts: dict[Environment, Layout] = {}
+        self._renderings: dict[frozenset[str] | None, list[Rendering]] = {}
+        # Fetched after the HLD, a source's history holds every commit that the HLD names.
+        self._histories: dict[str, History] = {}
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings(self.root)
+
+    @cached_property
+    def environments(self) -> tuple[Environment, ...]:
+        return environments_of(self.settings, self.rt.environ, self._asked)
+
+    @property
+    def manifests(self) -> ManifestRepo | None:
+        return self.resources.manifests(self.settings)
+
+    def layout(self, environment: Environment = COMMON) -> Layout:
+        if environment not in self._layouts:
+            self._layouts[environment] = Layout(self.root, environment)
+        return self._layouts[environment]
+
+    def notes(self, ring: RingId) -> RingNotes:
+        return read_notes(self.root, ring)
+
+    def sources(self, service: str) -> Sources:
+        """The run's fetcher, with the tokens that the HLD gives to this service's sources."""
+        sources, layout = self.resources.renderer.sources, self.layout()
+        for folder in (layout.folder, layout.service(service).folder):
+            read_access(self.rt, sources, folder)
+        return sources
+
+    def history(self, service: str, source: str) -> History:
+        if source not in self._histories:
+            git = self.sources(service).git
+            self._histories[source] = History(git, self.rt.folder("history"), source)
+        return self._histories[source]
+
+    def history_of(self, ring: RingId) -> History:
+        return self.history(ring.service, self.layout().ring(ring).entry.source)
+
+    @property
+    def render_root(self) -> Path:
+        """Where it is rendered. Hooks may write there."""
+        return self.root
+
+    def render(
+        self, environment: Environment, services: Collection[str] | None = None, full: bool = False
+    ) -> Rendering:
+        """The services that are not named are taken from what is published."""
+        published = self.manifests.rendering(environment.folder) if self.manifests else None
+        job = Job(self.render_root, self.settings, environment, published, Scope(services), full)
+        return self.resources.renderer.render(job)
+
+    def renderings(self, services: Collection[str] | None = None) -> list[Rendering]:
+        """A rendering for each environment, in which at least these services are up to date."""
+        key = None if services is None or None in self._renderings else frozenset(services)
+        if key not in self._renderings:
+            known = key and [name for name in key if self.layout().component.entry(name)]
+            self._renderings[key] = [self.render(each, known) for each in self.environments]
+        return self._renderings[key]
+
+
+class LocalHld(Hld):
+    """The user's own checkout, as its files are. Hooks run in it, as they do under Fabrikate."""
+
+    def __init__(
+        self, rt: Runtime, root: Path, manifests: str | None, environments: Sequence[str]
+    ) -> None:
+        read_component(Folder(LocalTree(root)))  # if this is the wrong folder, say that first
+        self.root = root
+        self.repo: Repo | None = rt.git.around(root)
+        self.origin = self.repo.origin() if self.repo else None
+        # With no origin, only an address from the command line may have the token, because a pull
+        # request can change the one in ringkit.yaml.
+        super().__init__(Resources(rt.at(self.origin or manifests), manifests), environments)
+        self.settings = read_settings(root)
+
+    @property
+    def published(self) -> ManifestRepo:
+        """The manifest repository, for a command that cannot do without one."""
+        if self.manifests is None:
+            raise UsageError(
+                "No manifest repository is given.",
+                "Pass --manifests URL, or set 'manifests' in ringkit.yaml.",
+            )
+        return self.manifests

@@ -1,0 +1,52 @@
+"""What one run fetches once, and shares between the states of the HLD that it reads."""
+
+import logging
+
+from ringkit.base.errors import RingkitError
+from ringkit.forges import Forge, forge_for
+from ringkit.model.settings import Settings
+from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.render.renderer import Renderer
+from ringkit.runtime import Runtime
+
+log = logging.getLogger(__name__)
+
+
+class Resources:
+    def __init__(self, rt: Runtime, manifests: str | None) -> None:
+        """`manifests` is an address from the command line, which outranks the settings."""
+        self.rt = rt
+        self.renderer = Renderer(rt)
+        self._manifests = manifests or rt.environ.get("RINGKIT_MANIFESTS")
+        self._repos: dict[tuple[str, str], ManifestRepo] = {}
+        self._unreadable: set[str] = set()
+        self._forges: dict[str, Forge] = {}
+
+    def manifests(self, settings: Settings) -> ManifestRepo | None:
+        """The manifest repository, or None if none is set."""
+        url, branch = self._manifests or settings.manifests, settings.manifests_branch
+        if url and (url, branch) not in self._repos:
+            self._repos[url, branch] = ManifestRepo(self.rt, url, branch)
+        return self._repos.get((url, branch))
+
+    def manifests_if_readable(self, settings: Settings) -> ManifestRepo | None:
+        """Like `manifests`, but one that cannot be read gives one warning and None."""
+        if settings.manifests not in self._unreadable:
+            try:
+                return self.manifests(settings)
+            except RingkitError as error:
+                log.warning("What is published is not known: %s", error)
+                self._unreadable.add(settings.manifests)
+        return None
+
+    def forge(self, url: str, settings: Settings) -> Forge:
+        if url not in self._forges:
+            self._forges[url] = forge_for(
+                url,
+                git=self.rt.git,
+                environ=self.rt.environ,
+                scratch=self.rt.scratch,
+                settings=settings.forge,
+                http=self.rt.http,
+            )
+        return self._forges[url]
