@@ -185,14 +185,14 @@ def config_files(folder: Folder) -> list[Folder]:
 def read_config(folder: Folder, stack: Sequence[str]) -> tuple[Config, list[Finding]]:
     """This folder's own config for these environments, and its findings."""
     layers = []
-    findings: list[Finding] = []
-    names = (folder / "config").names()
-    findings += misnamed(folder, "config")
+    config = folder / "config"
+    names = config.names()
+    findings = list(misnamed(folder, "config"))
     for environment in (*stack, "common"):
         exact = [f"{environment}.yaml", f"{environment}.json"]
         chosen = next((name for name in exact if name in names), None)
         if chosen:
-            file = folder / "config" / chosen
+            file = config / chosen
             document = yamlio.load(file.disk, file.shown)
             layers.append(Layer(document, (), document.data))
             findings += repeated_keys(document)
@@ -201,7 +201,5 @@ def read_config(folder: Folder, stack: Sequence[str]) -> tuple[Config, list[Find
             if name != chosen and name.lower() in map(str.lower, near):
                 message = f"Fabrikate reads {chosen or exact[0]}, not this file."
                 remedy = f"Move its content to {chosen or exact[0]}."
-                findings.append(
-                    Finding("ignored-key", message, remedy, (folder / "config" / name).shown)
-                )
+                findings.append(Finding("ignored-key", message, remedy, (config / name).shown))
     return Config(tuple(layers)), findings

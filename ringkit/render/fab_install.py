@@ -3,13 +3,14 @@
 import posixpath
 import shutil
 from collections.abc import Callable, Hashable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ringkit.base.files import write_whole
+from ringkit.git.repo import is_commit
 from ringkit.hld.paths import Folder
 from ringkit.render.fetch.access import git_source
-from ringkit.render.fetch.fetcher import Pins, Sources, git_reference
+from ringkit.render.fetch.fetcher import Pins, Sources
 from ringkit.render.fetch.tree import Fetched, InstalledTree, unpack
 from ringkit.render.hooks import Hooks
 from ringkit.render.node import Node, blamed
@@ -26,25 +27,16 @@ class Content(NamedTuple):
     references: References  # what was resolved to find it
 
 
+@dataclass
 class Installs:
-    def __init__(
-        self,
-        rt: Runtime,
-        sources: Sources,
-        pins: Pins,
-        hooks: Hooks,
-        phase: Phase,
-        done: set[Hashable],
-    ) -> None:
-        """`done` is shared by the renders of a run, because a hook may fail if run twice."""
-        self._rt = rt
-        self._sources = sources
-        self._pins = pins
-        self._hooks = hooks
-        self._phase = phase
-        self._done = done
-        self._placed: dict[Hashable, Fetched] = {}
-        self._own: set[Fetched] = set()  # the checkouts that hooks may change
+    rt: Runtime
+    sources: Sources
+    pins: Pins
+    hooks: Hooks
+    phase: Phase
+    done: set[Hashable]  # shared by the renders of a run, because a hook may fail if run twice
+    _placed: dict[Hashable, Fetched] = field(default_factory=dict)
+    _own: set[Fetched] = field(default_factory=set)  # the checkouts that hooks may change
 
     def prefetch(self, nodes: list[Node]) -> list[tuple[Node, References]]:
         """Fetch the git sources of these nodes together, and return what was resolved for each."""
@@ -56,8 +48,8 @@ class Installs:
             return (source, commit, "." if path.startswith("..") else path), references
 
         remote = [node for node in nodes if _key(node) not in self._placed]
-        wants = self._rt.each("Resolving sources", want, remote)
-        self._sources.prefetch(place for place, _ in wants)
+        wants = self.rt.each("Resolving sources", want, remote)
+        self.sources.prefetch(place for place, _ in wants)
         return [(node, references) for node, (_, references) in zip(remote, wants, strict=True)]
 
     def fetched(self, node: Node) -> Content:
@@ -65,51 +57,53 @@ class Installs:
         if placed := self._placed.get(_key(node)):
             return Content(Folder(placed).below(node.component.path), {})
         source, commit, references = self._pinned(node)
-        top = Folder(self._sources.checkout(source, commit))
+        top = Folder(self.sources.checkout(source, commit))
         return Content(top.below(node.component.path), references)
 
     def has_chart(self, node: Node) -> bool:
         """Whether `fab install` has left this git chart in helm_repos/."""
         entry = node.component
         chart = (node.folder / "helm_repos" / entry.name).below(entry.path)
-        return self._phase == "generate" and self._in_hld(node) and "Chart.yaml" in chart.names()
+        return self._installed_before(node) and "Chart.yaml" in chart.names()
 
-    def _in_hld(self, node: Node) -> bool:
+    def _installed_before(self, node: Node) -> bool:
+        """Whether an earlier `fab install` is taken to have installed this component."""
         checkout = node.folder.checkout
-        return checkout.source is None or isinstance(checkout, InstalledTree)
+        in_hld = checkout.source is None or isinstance(checkout, InstalledTree)
+        return self.phase == "generate" and in_hld
 
     def _pinned(self, node: Node) -> tuple[str, str, References]:
         """The entry's address and commit, and the reference that gave the commit."""
         entry = node.component
-        source = git_source(self._rt.git, node, entry.source)
-        reference = git_reference(source, entry.branch, entry.version)
-        if reference is None:
+        source = git_source(self.rt.git, node, entry.source)
+        if is_commit(entry.version.lower()):
             return source, entry.version.lower(), {}
-        commit = self._pins.of(reference)
+        reference = Reference("git", source, "" if entry.version else entry.branch, entry.version)
+        commit = self.pins.of(reference)
         return source, commit, {reference: commit}
 
     def install(self, node: Node) -> tuple[Node, References]:
         """Run the install hooks, and put the component's sources where they expect them."""
         if node.component.hooks:
             node = self._hooked(node)
-        if not node.hooks and self._phase == "both":
+        if not node.hooks and self.phase == "both":
             return node, {}
         # The mark is the folder on disk, so each copy of an HLD is installed once.
         mark = (node.folder.disk, node.component.keys)
-        done = mark in self._done or (self._phase == "generate" and self._in_hld(node))
+        done = mark in self.done or self._installed_before(node)
         if not done:
-            self._hooks.run(node, "before-install")
+            self.hooks.run(node, "before-install")
         node, references = self._laid_out(node, done)
         if not done:
-            self._hooks.run(node, "after-install")
-        self._done.add(mark)
+            self.hooks.run(node, "after-install")
+        self.done.add(mark)
         return node, references
 
     def _hooked(self, node: Node) -> Node:
-        self._hooks.permit(node)
+        self.hooks.permit(node)
         folder = node.folder
         if isinstance(folder.checkout, Fetched) and folder.checkout not in self._own:
-            self._own.add(copy := folder.checkout.copy_at(self._rt.folder("hooks")))
+            self._own.add(copy := folder.checkout.copy_at(self.rt.folder("hooks")))
             folder = Folder(copy, folder.path)
         commands = (command for hook in node.component.hooks.values() for command in hook)
         return replace(node, folder=folder, hooked=folder, hooks="\n".join([node.hooks, *commands]))
@@ -124,7 +118,7 @@ class Installs:
         def laid(parent: str, name: str, fill: Callable[[Folder], object]) -> Folder | None:
             """Fill the folder unless it is installed already. None if nothing needs it."""
             near = node.folder == node.hooked or parent in node.hooks
-            if not near and (self._phase == "both" or parent not in node.folder.names()):
+            if not near and (self.phase == "both" or parent not in node.folder.names()):
                 return None
             folder = node.folder / parent / name
             there = folder.disk.is_dir()
@@ -139,21 +133,21 @@ class Installs:
             def fill(folder: Folder) -> None:
                 source, commit, resolved = self._pinned(owner)
                 references.update(resolved)
-                checkout = self._sources.checkout(source, commit)
+                checkout = self.sources.checkout(source, commit)
                 self._placed[_key(owner)] = checkout.copy_at(folder.disk)
 
             with blamed(owner.component):
                 if folder := laid(parent, owner.component.name, fill):
-                    source = git_source(self._rt.git, owner, owner.component.source)
+                    source = git_source(self.rt.git, owner, owner.component.source)
                     found = InstalledTree(source, folder)
                     self._own.add(self._placed.setdefault(_key(owner), found))
 
         def pull(folder: Folder) -> None:
-            archive = self._sources.chart(entry.source, entry.path, entry.version)
+            archive = self.sources.chart(entry.source, entry.path, entry.version)
             unpack(archive, folder.disk.resolve(), entry.source, strip=1)
 
         def download(folder: Folder) -> None:
-            write_whole((folder / f"{entry.name}.yaml").disk, self._sources.download(entry.source))
+            write_whole((folder / f"{entry.name}.yaml").disk, self.sources.download(entry.source))
 
         for child in entry.subcomponents:
             if child.is_remote:

@@ -1,6 +1,7 @@
 """Runs a component's hooks, if its source may have any, in an environment with no secrets."""
 
 import logging
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -13,15 +14,15 @@ from ringkit.runtime import Runtime
 log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
 class Hooks:
-    def __init__(self, rt: Runtime, root: Path, settings: HookSettings) -> None:
-        self._rt = rt
-        self._root = root
-        self._settings = settings
+    rt: Runtime
+    root: Path
+    settings: HookSettings
 
     def permit(self, node: Node) -> None:
         source = node.folder.checkout.source
-        if source is not None and not self._settings.allows(source):
+        if source is not None and not self.settings.allows(source):
             raise node.component.error(
                 f"'{node.component.name}' has hooks, and its source may not run any.",
                 f"If you trust it, add {source} to hooks.allow in the HLD's ringkit.yaml.",
@@ -31,7 +32,7 @@ class Hooks:
     def run(self, node: Node, hook: str) -> None:
         for command in filter(None, node.component.hooks.get(hook, ())):
             log.debug("Running the %s hook of %s", hook, node.component.name)
-            done = self._rt.processes.run(
+            done = self.rt.processes.run(
                 ["sh", "-c", command], env=self._environ, cwd=node.folder.disk
             )
             said = "\n".join(filter(None, [done.text, done.stderr]))
@@ -48,8 +49,8 @@ class Hooks:
     @cached_property
     def _environ(self) -> dict[str, str]:
         """The environment without secrets, which are known by name, value or access.yaml."""
-        environ = self._rt.environ
-        named = token_variables_under(self._root)
+        environ = self.rt.environ
+        named = token_variables_under(self.root)
         secrets = (*secrets_in(environ), *filter(None, map(environ.get, named)))
         return {
             name: value

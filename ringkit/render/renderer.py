@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from ringkit.base.errors import RingkitError, suggest
@@ -49,9 +50,8 @@ class _Pass:
     walker: Walker
 
     def leaf(self, node: Node) -> Leaf:
-        return Leaf(
-            node, f"{self.job.environment.folder}/{node.file}", self.job.settings, self.installs
-        )
+        path = f"{self.job.environment.folder}/{node.file}"
+        return Leaf(node, path, self.job.settings, self.installs)
 
     def prefetched_leaves(self, walk: Walk) -> list[Leaf]:
         """The components that render, after fetching their git sources together."""
@@ -74,12 +74,12 @@ class Renderer:
     def render(self, job: Job) -> Rendering:
         run = self._start(job)
         previous, walk = run.reuse.previous, run.walker.from_root(job.root)
-        _insist_on_services(job.scope, walk, previous)
+        _require_known_services(job.scope, walk, previous)
         kept = _out_of_scope(previous, job.scope)
         built = self._build(run, walk)
         self.templated += [each.output.path for each in built if each.ran]
         outputs, clashes = _by_path(_component_outputs(previous, kept, walk, built))
-        _insist_on_rings(walk, outputs)
+        _require_ring_outputs(walk, outputs)
         outputs = _with_routes(job, outputs, kept)
         units = {**kept.units, **walk.reused, **_cached_entries(walk, built)}
         builds = {**kept.builds, **{ring.id: ring.build for ring in walk.rings}}
@@ -125,19 +125,20 @@ class Renderer:
         return _Pass(job, reuse, hooks, installs, walker)
 
     def _build(self, run: _Pass, walk: Walk) -> list[Built]:
+        build = partial(self._builders.build, reuse=run.reuse)
         built = []
         # Hooks run one at a time, parents first, because one may write what the next one reads.
         for node in walk.nodes:
             if node.component.hooks:
                 run.hooks.run(node, "before-generate")
                 if node.component.renders:
-                    built += self._builders.build([run.leaf(node)], run.reuse)
+                    built.append(build(run.leaf(node)))
                 run.hooks.run(node, "after-generate")
         rest = [leaf for leaf in run.prefetched_leaves(walk) if not leaf.node.component.hooks]
-        return built + self._builders.build(rest, run.reuse)
+        return built + self._rt.each("Rendering", build, rest)
 
 
-def _insist_on_services(scope: Scope, walk: Walk, previous: Rendering) -> None:
+def _require_known_services(scope: Scope, walk: Walk, previous: Rendering) -> None:
     known = {*walk.services, *(output.service for output in previous.outputs.values())} - {""}
     for service in scope.services or ():
         if service not in known:
@@ -148,7 +149,7 @@ def _out_of_scope(previous: Rendering, scope: Scope) -> Rendering:
     """The part of the previous rendering that belongs to services outside the scope."""
 
     def kept(service: str) -> bool:
-        return bool(service) and scope.services is not None and service not in scope.services
+        return bool(service) and not scope.includes(service)
 
     return Rendering(
         previous.folder,
@@ -210,7 +211,7 @@ def _by_path(outputs: Iterable[Output]) -> tuple[dict[str, Output], list[Finding
     return found, clashes
 
 
-def _insist_on_rings(walk: Walk, outputs: dict[str, Output]) -> None:
+def _require_ring_outputs(walk: Walk, outputs: dict[str, Output]) -> None:
     origins = [output.origin.split("/") for output in outputs.values()]
     filled = {"/".join(names[: n + 1]) for names in origins for n in range(len(names))}
     for ring in walk.rings:

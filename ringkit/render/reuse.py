@@ -67,9 +67,8 @@ class Reuse:
                 return None
 
         references = list({each: None for unit in alike.values() for each in unit.references})
-        now = dict(
-            zip(references, self.rt.each("Resolving sources", resolve, references), strict=True)
-        )
+        resolved = self.rt.each("Resolving sources", resolve, references)
+        now = dict(zip(references, resolved, strict=True))
         return {
             origin: unit
             for origin, unit in alike.items()

@@ -34,6 +34,9 @@ class Scope:
     services: Collection[str] | None = None  # of the root's subcomponents; None for all
     phase: Phase = "both"
 
+    def includes(self, service: str) -> bool:
+        return self.services is None or service in self.services
+
 
 @dataclass(frozen=True)
 class Walk:
@@ -49,24 +52,18 @@ def takes_values(component: Component) -> bool:
     return component.renders and BUILDERS[component.type].takes_values
 
 
+@dataclass
 class Walker:
     """Makes one Walk."""
 
-    def __init__(
-        self,
-        rt: Runtime,
-        sources: Sources,
-        installs: Installs,
-        reuse: Reuse,
-        environment: Environment,
-        scope: Scope,
-    ) -> None:
-        self._rt = rt
-        self._sources = sources
-        self._installs = installs
-        self._reuse = reuse
-        self._environment = environment
-        self._scope = scope
+    rt: Runtime
+    sources: Sources
+    installs: Installs
+    reuse: Reuse
+    environment: Environment
+    scope: Scope
+
+    def __post_init__(self) -> None:
         self._count = 0
         self._nodes: list[Node] = []
         self._services: list[str] = []
@@ -82,19 +79,18 @@ class Walker:
         self._note(top, *findings)
         if component.is_remote:
             # This root is replaced by the remote one, but its config outranks the remote's.
-            self._note(top, *read_access(self._rt, self._sources, folder))
-            config, findings = read_config(folder, self._environment.names)
+            self._note(top, *read_access(self.rt, self.sources, folder))
+            config, findings = read_config(folder, self.environment.names)
             self._note(top, *findings)
             if component.subcomponents:
                 message = (
                     "A root with 'method: git' is replaced, so its subcomponents are not read."
                 )
-                self._note(
-                    top, component.finding("ignored-key", message, "Remove one.", "subcomponents")
-                )
+                ignored = component.finding("ignored-key", message, "Remove one.", "subcomponents")
+                self._note(top, ignored)
             top = replace(top, component=replace(component, subcomponents=()), config=config)
             with blamed(component):
-                top, _ = self._installs.install(top)
+                top, _ = self.installs.install(top)
                 self._nodes.append(top)
                 self._note_unpinned(top)
                 top = self._opened(top)
@@ -105,8 +101,10 @@ class Walker:
     def from_entries(self, level: list[Node]) -> Walk:
         """Walk from these entries, each of which still has its parent's folder."""
         while level := self._changed(level):
-            remote = [node for node in level if self._leads_to_git(node)]
-            for node, references in self._installs.prefetch(remote):
+            remote = [
+                node for node in level if node.component.is_remote or self._is_git_chart(node)
+            ]
+            for node, references in self.installs.prefetch(remote):
                 self._references[node.unit].update(references)
             children = []
             for entry in level:
@@ -131,7 +129,7 @@ class Walker:
         hld_files |= {layer.document.name for node in own for layer in node.config.layers}
         # A finding's line in the HLD would go stale in the record, so that entry is not reused.
         barred = {unit for unit, finding in self._findings if finding.file in hld_files}
-        barred |= {node.unit for node in self._nodes if not _is_covered_by_key(node.component)}
+        barred |= {node.unit for node in self._nodes if node.component.hooks}
         findings = defaultdict(list)
         for unit, finding in self._findings:
             findings[unit].append(finding)
@@ -146,26 +144,23 @@ class Walker:
             for key in dict.fromkeys(node.unit for node in self._nodes if node.unit)
         }
 
-    def _leads_to_git(self, node: Node) -> bool:
-        return node.component.is_remote or self._is_git_chart(node)
-
     def _is_git_chart(self, node: Node) -> bool:
         entry = node.component
         plain = (entry.type, entry.method) == ("helm", "git") and not entry.hooks
-        return plain and not self._installs.has_chart(node)
+        return plain and not self.installs.has_chart(node)
 
     def _leads_to_component(self, node: Node) -> bool:
         entry = node.component
         if self._is_git_chart(node):
             # Bedrock's guide writes `type: helm` for a ring's folder, although it holds no chart.
-            folder = self._installs.fetched(node).folder
+            folder = self.installs.fetched(node).folder
             return "Chart.yaml" not in folder.names() and component_file(folder) is not None
         return entry.type == "component"
 
     def _changed(self, level: list[Node]) -> list[Node]:
         """The entries that must be walked. The published outputs of the others are reused."""
-        keys = [self._reuse.key_of(node) if _starts_unit(node) else None for node in level]
-        self._reused |= self._reuse.unchanged([key for key in keys if key])
+        keys = [self.reuse.key_of(node) if _starts_unit(node) else None for node in level]
+        self._reused |= self.reuse.unchanged([key for key in keys if key])
         return [
             replace(node, unit=key) if key else node
             for node, key in zip(level, keys, strict=True)
@@ -176,7 +171,7 @@ class Walker:
         """The component that an entry leads to."""
         entry = node.component
         remote = entry.method == "git"
-        folder = self._installs.fetched(node).folder if remote else entry.folder_from(node.folder)
+        folder = self.installs.fetched(node).folder if remote else entry.folder_from(node.folder)
         above = node.trail or (_identity(node.folder),)
         trail = (*above, _identity(folder))
         if trail[-1] in above:
@@ -194,24 +189,22 @@ class Walker:
                     self._note(node, entry.finding("ignored-key", message, remedy, key))
         if component.is_remote:
             message = "Only the root, or an entry in 'subcomponents', can point at git."
-            self._note(
-                node, component.finding("ignored-key", message, "Make it an entry.", "method")
-            )
+            ignored = component.finding("ignored-key", message, "Make it an entry.", "method")
+            self._note(node, ignored)
         place = (*node.place, entry.name) if node.names else ()
         return replace(node, component=component, folder=folder, place=place, trail=trail)
 
     def _visit(self, node: Node, own_file: bool) -> Node:
         """Install one component. `own_file` is whether it has a folder and config of its own."""
         if own_file:
-            self._note(node, *read_access(self._rt, self._sources, node.folder))
+            self._note(node, *read_access(self.rt, self.sources, node.folder))
             if node.component.renders:
                 self._note_unpinned(node)
-        node, references = self._installs.install(node)
+        node, references = self.installs.install(node)
         self._references[node.unit].update(references)
         if own_file:  # The config is read after the install hooks, which may write it.
-            config, findings = read_config(node.folder, self._environment.names)
-            self._note(node, *findings)
-            self._note(node, *config.misplaced())
+            config, findings = read_config(node.folder, self.environment.names)
+            self._note(node, *findings, *config.misplaced())
             node = replace(node, config=node.config + config)
         component = node.component
         names = [entry.name for entry in component.subcomponents]
@@ -237,7 +230,7 @@ class Walker:
             self._limit(node)
             if not parent.names:
                 self._services.append(entry.name)
-            if node.config.disabled or not self._in_scope(node.service):
+            if node.config.disabled or not self.scope.includes(node.service):
                 continue
             # A reused remote entry is not entered, so a ring inside one is never counted.
             if len(parent.names) == 1 and not node.unit:
@@ -245,9 +238,6 @@ class Walker:
             self._note_unpinned(node)
             children.append(node)
         return children
-
-    def _in_scope(self, service: str) -> bool:
-        return self._scope.services is None or service in self._scope.services
 
     def _limit(self, node: Node) -> None:
         self._count += 1
@@ -276,12 +266,6 @@ def _starts_unit(node: Node) -> bool:
     # These, like inline subcomponents, read the HLD's own files, which no EntryKey covers.
     beside = entry.method == "git" and entry.renders and BUILDERS[entry.type].prefers_local
     return not (node.unit or node.twin or entry.subcomponents or entry.method == "local" or beside)
-
-
-def _is_covered_by_key(component: Component) -> bool:
-    if component.hooks:
-        return False
-    return not component.renders or BUILDERS[component.type].covered_by_entry_key
 
 
 def _identity(folder: Folder) -> str:

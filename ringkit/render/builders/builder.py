@@ -1,14 +1,13 @@
 """The interface that the builder for one type of component implements."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, TypeVar
 
 from ringkit.model.settings import Settings
 from ringkit.render.fab_install import Content, Installs
 from ringkit.render.fetch.fetcher import Sources
-from ringkit.render.node import Node, blamed
+from ringkit.render.node import Node
 from ringkit.render.rendering import Output, References
 from ringkit.runtime import Runtime
 
@@ -42,9 +41,6 @@ class Builder(ABC, Generic[Material]):
     takes_values: ClassVar[bool]
     # Whether an output is reused, without rendering, while its fingerprint is unchanged.
     cached: ClassVar[bool] = True
-    # Whether `Reuse.key_of` covers all that shapes the output, such as a program's version.
-    # If not, a remote entry that holds such a component is walked on every render.
-    covered_by_entry_key: ClassVar[bool] = False
     # Whether a folder beside the component is read in place of its git source.
     prefers_local: ClassVar[bool] = False
     # A file that marks a folder as this builder's, such as Chart.yaml.
@@ -60,21 +56,13 @@ class Builder(ABC, Generic[Material]):
 
     @abstractmethod
     def inputs(self, leaf: Leaf) -> Inputs[Material]:
-        """Gather and fingerprint everything that shapes the output."""
+        """Gather and fingerprint everything that shapes the output.
+
+        An unchanged remote entry skips this, so a program's version belongs in `Reuse.key_of` too.
+        """
 
     @abstractmethod
     def render(self, leaf: Leaf, inputs: Inputs[Material]) -> Output: ...
-
-    def batch_key(self, leaf: Leaf) -> Hashable:
-        """Leaves with equal keys go to one call of `render_batch`. By default each goes alone."""
-        return id(leaf)
-
-    def render_batch(self, batch: Sequence[tuple[Leaf, Inputs[Material]]]) -> list[Output]:
-        outputs = []
-        for leaf, inputs in batch:
-            with blamed(leaf.node.component):
-                outputs.append(self.render(leaf, inputs))
-        return outputs
 
     def content(self, leaf: Leaf) -> Content:
         """The folder that holds the component's files."""

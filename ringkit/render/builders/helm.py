@@ -18,7 +18,6 @@ from ringkit.runtime import Runtime
 
 class HelmBuilder(Builder[Path]):
     takes_values = True
-    covered_by_entry_key = True
     marker = "Chart.yaml"
 
     def __init__(self, rt: Runtime, sources: Sources) -> None:

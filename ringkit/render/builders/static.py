@@ -11,7 +11,6 @@ from ringkit.render.rendering import Output, Reference, References, digest
 class StaticBuilder(Builder[str]):
     takes_values = False
     cached = False  # Reading the inputs is nearly all of the work.
-    covered_by_entry_key = True
     prefers_local = True
 
     def fetch(self, leaf: Leaf) -> None:

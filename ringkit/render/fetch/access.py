@@ -50,20 +50,14 @@ def read_access(rt: Runtime, sources: Sources, folder: Folder) -> list[Finding]:
     if folder.checkout.source is not None:
         message = "Only the HLD's own access.yaml is read: a source cannot say where tokens go."
         return [Finding("ignored-key", message, "Move its entries to the HLD.", file.shown)]
+    place = {"file": file.shown}
     for url, variable in access_variables(folder).items():
         if not url.startswith(("https://", "http://")):
-            log.warning(
-                "%s gets no token: it is not an HTTP address.", url, extra={"file": file.shown}
-            )
+            log.warning("%s gets no token: it is not an HTTP address.", url, extra=place)
         elif token := rt.environ.get(variable, "").strip():
             sources.grant(url, token)
         else:
-            log.warning(
-                "%s is not set, so %s gets no token from it.",
-                variable,
-                url,
-                extra={"file": file.shown},
-            )
+            log.warning("%s is not set, so %s gets no token from it.", variable, url, extra=place)
     return list(repeated_keys(yamlio.load(file.disk, file.shown)))
 
 

@@ -6,14 +6,14 @@ import re
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ringkit.base import limits
 from ringkit.base.errors import Outage, RingkitError, suggest
 from ringkit.base.memo import Memo
 from ringkit.git.clone import Clone
-from ringkit.git.repo import Remote, is_commit
+from ringkit.git.repo import Remote
 from ringkit.git.urls import without_login
 from ringkit.render.fetch.cache import Cache
 from ringkit.render.fetch.tree import Fetched, too_large
@@ -152,9 +152,8 @@ class Sources:
         """The chart's archive."""
 
         def pull() -> bytes:
-            return self._rt.helm.pull(
-                repository, name, version, self._rt.folder("pull")
-            ).read_bytes()
+            folder = self._rt.folder("pull")
+            return self._rt.helm.pull(repository, name, version, folder).read_bytes()
 
         key = (repository, name, version)
         lasting = is_exact(version) and "://" in repository
@@ -173,30 +172,23 @@ class Sources:
         return self._once(("download", url), get)
 
 
-def git_reference(source: str, branch: str, version: str) -> Reference | None:
-    """None for a source that is pinned to a whole commit."""
-    if is_commit(version.lower()):
-        return None
-    return Reference("git", source, "" if version else branch, version)
-
-
+@dataclass(frozen=True)
 class Pins:
     """Resolves references for one render, and falls back on what was last published."""
 
-    def __init__(self, sources: Sources, last: References) -> None:
-        self._sources = sources
-        self._last = last
+    sources: Sources
+    last: References
 
     def of(self, reference: Reference) -> str:
         try:
-            return self._sources.resolve(reference)
+            return self.sources.resolve(reference)
         except Gone as gone:
             # One deleted branch must not keep every other service from being published.
-            if reference.version or reference not in self._last:
+            if reference.version or reference not in self.last:
                 raise
             log.warning(
                 "%s It stays at %s, as published. 'ringkit prune' retires such rings.",
                 gone.cause,
-                self._last[reference][:10],
+                self.last[reference][:10],
             )
-            return self._last[reference]
+            return self.last[reference]

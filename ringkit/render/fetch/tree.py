@@ -6,6 +6,7 @@ import posixpath
 import tarfile
 import threading
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from ringkit.base import limits
@@ -15,22 +16,19 @@ from ringkit.hld.paths import Folder
 _MOST_LINKS = 40
 
 
+@dataclass(eq=False)
 class Fetched:
-    def __init__(
-        self, source: str, commit: str, root: Path, archive: Callable[[str], bytes]
-    ) -> None:
-        """`archive` gives a tar of one path, or nothing if the commit has no such path."""
-        self.source = source
-        self.commit = commit
-        self.root = root
-        self._archive = archive
-        self._unpacked: set[str] = set()
-        self._lock = threading.Lock()
+    source: str
+    commit: str
+    root: Path
+    archive: Callable[[str], bytes]  # a tar of one path, or nothing if the commit lacks it
+    _unpacked: set[str] = field(default_factory=set)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def copy_at(self, root: Path) -> "Fetched":
         """A separate, complete checkout that hooks may change."""
         root.mkdir(parents=True, exist_ok=True)
-        copy = Fetched(self.source, self.commit, root.resolve(), self._archive)
+        copy = Fetched(self.source, self.commit, root.resolve(), self.archive)
         copy.locate(".")
         return copy
 
@@ -59,7 +57,7 @@ class Fetched:
         parents = (".", *("/".join(parts[: n + 1]) for n in range(len(parts))))
         if any(parent in self._unpacked for parent in parents):
             return
-        if tar := self._archive(path):
+        if tar := self.archive(path):
             unpack(tar, self.root, self.source)
             self._unpacked.add(path)
         elif path != ".":  # The path is absent, or one of its parents is a link.
