@@ -36,7 +36,7 @@ class GitHub(Hosted):
             f"{root}/repos/{self._owner}/{repository}",
             _PERMISSION,
             False,
-            **{"Accept": "application/vnd.github+json", "X-GitHub-ForgeApi-Version": "2022-11-28"},
+            **{"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
         )
 
     def _list(self, branch: str | None) -> Iterable[PullStatus]:
