@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 
+from ringkit.ci.azure import AzurePipelines
+from ringkit.ci.github import GitHubActions
+from ringkit.ci.gitlab import GitLabCI
 from ringkit.ci.runner import BuildInfo, Runner
 
 __all__ = ["BuildInfo", "Runner", "detect"]
@@ -12,15 +15,9 @@ def detect(environ: Mapping[str, str]) -> Runner:
         return environ.get(variable, "").lower() == "true"
 
     if says("TF_BUILD"):
-        from ringkit.ci.azure import AzurePipelines
-
         return AzurePipelines(environ)
     if says("GITHUB_ACTIONS"):
-        from ringkit.ci.github import GitHubActions
-
         return GitHubActions(environ)
     if says("GITLAB_CI"):
-        from ringkit.ci.gitlab import GitLabCI
-
         return GitLabCI(environ)
     return Runner(environ)

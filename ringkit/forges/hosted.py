@@ -174,12 +174,11 @@ class Hosted(ABC):
                 with self._parsing():
                     return self._create(branch, base, *self._text(draft))
             except (NoAnswer, Rejected) as error:
-                lost = isinstance(error, NoAnswer)
                 if isinstance(error, Rejected) and error.status not in (409, 422):
                     raise
                 if status := self._find(branch, base):
                     return status
-                if not lost or attempt == _WRITE_ATTEMPTS:
+                if isinstance(error, Rejected) or attempt == _WRITE_ATTEMPTS:
                     raise
 
     def _text(self, draft: PullText) -> tuple[str, str]:

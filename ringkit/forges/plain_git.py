@@ -47,17 +47,17 @@ class _PullCommit:
         return {self.message.title, *(line for line in lines if line.startswith(TRAILER_PREFIX))}
 
 
+@dataclass
 class PlainGit:
+    url: str
+    git: Git
+    scratch: Path
+    settings: ForgeSettings
+
     name = "git"
     title_limit = 256
     body_limit = 65_536
     text_in_commit = True
-
-    def __init__(self, url: str, git: Git, scratch: Path, settings: ForgeSettings) -> None:
-        self._url = url
-        self._git = git
-        self._scratch = scratch
-        self._settings = settings
 
     def open_pulls(self) -> list[PullRequest]:
         if not any(name.startswith(BRANCH_PREFIX) for name in self._listed()):
@@ -74,7 +74,7 @@ class PlainGit:
         tips = self._fetch()
         if pull := self._read(BRANCH_PREFIX + id, tips) or self._read(id, tips):
             return pull
-        raise interface.unknown(id, self._url)
+        raise interface.unknown(id, self.url)
 
     def last_merged(self, branch: str, base: str) -> PullRequest | None:
         """Search the base, since its commit there is all that is left of a merged pull request."""
@@ -88,7 +88,7 @@ class PlainGit:
         return None
 
     def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
-        if draft.labels or draft.reviewers or self._settings.labels or self._settings.reviewers:
+        if draft.labels or draft.reviewers or self.settings.labels or self.settings.reviewers:
             log.warning("Plain git has no labels or reviewers, so none were set.")
         return self.get(branch.removeprefix(BRANCH_PREFIX))
 
@@ -105,7 +105,7 @@ class PlainGit:
 
     def merge(self, pull: PullRequest, head: str) -> None:
         base_ref = f"refs/heads/{pull.base}"
-        for _ in rounds(f"{self._url} ({pull.base})"):
+        for _ in rounds(f"{self.url} ({pull.base})"):
             tips = self._fetch()
             base, tip = tips.get(pull.base), tips.get(pull.branch)
             if base is None:
@@ -134,7 +134,7 @@ class PlainGit:
 
     @cached_property
     def _clone(self) -> Clone:
-        return Clone.of(self._git, self._url, self._scratch / f"forge-{os.urandom(8).hex()}")
+        return Clone.of(self.git, self.url, self.scratch / f"forge-{os.urandom(8).hex()}")
 
     def _listed(self) -> dict[str, str]:
         return self._clone.remote().branches
@@ -143,7 +143,7 @@ class PlainGit:
         return self._clone.fetch_branches("*")
 
     def _pull(self, branch: str, base: str, message: Message) -> PullRequest:
-        id, url = branch.removeprefix(BRANCH_PREFIX), f"{self._url}#{branch}"
+        id, url = branch.removeprefix(BRANCH_PREFIX), f"{self.url}#{branch}"
         return PullRequest(id, url, branch, base, message.title, message.body)
 
     def _read(self, branch: str, tips: Mapping[str, str]) -> PullRequest | None:
@@ -200,9 +200,9 @@ class PlainGit:
                 raise interface.refused(pull, "it has been merged, and has gained commits since")
             return base
         parents, steps = [], [(head, proposal.text if proposal else pull.title)]
-        if self._settings.merge_method == "merge":
+        if self.settings.merge_method == "merge":
             parents, steps = [head], [(head, f"Merge {pull.branch}\n\n{pull.title}")]
-        elif self._settings.merge_method == "rebase":
+        elif self.settings.merge_method == "rebase":
             own = ("--reverse", "--first-parent", "-z", "--format=%H%n%B", f"{base}..{head}")
             entries = (entry.partition("\n") for entry in self._clone.run(*_LOG, *own).split("\0"))
             steps = [(commit, message) for commit, _, message in entries if commit]

@@ -61,7 +61,7 @@ class Component:
         return spellings(self.document, data or {}, [key]).get(key, key)
 
     def error(self, cause: str, remedy: str, *keys: str) -> RingkitError:
-        return RingkitError(cause, remedy, file=self.document.name, line=self.line(*keys))
+        return self.document.error(cause, remedy, *self.keys, *keys)
 
     def finding(self, code: str, message: str, remedy: str, *keys: str) -> Finding:
         return Finding(code, message, remedy, self.document.name, self.line(*keys))
@@ -161,7 +161,7 @@ def _component(
     document: yamlio.Document, data: Any, keys: Keys, findings: list[Finding]
 ) -> Component:
     def refuse(cause: str, remedy: str, *more: str | int) -> RingkitError:
-        return RingkitError(cause, remedy, file=document.name, line=document.line(*keys, *more))
+        return document.error(cause, remedy, *keys, *more)
 
     def ignored(key: str, known: Iterable[str], *at: str) -> None:
         line = document.line(*keys, *at, key)

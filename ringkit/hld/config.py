@@ -45,8 +45,7 @@ class Layer:
         return (*self.keys, self.spelt.get(key, key), *more)
 
     def _error(self, cause: str, *keys: str) -> RingkitError:
-        line = self.document.line(*self.keys, *keys)
-        return RingkitError(cause, "Check its indentation.", file=self.document.name, line=line)
+        return self.document.error(cause, "Check its indentation.", *self.keys, *keys)
 
     def finding(self, message: str, remedy: str, *keys: str) -> Finding:
         line = self.document.line(*self.keys, *keys)

@@ -32,7 +32,7 @@ def _convert(document: yamlio.Document, data: Any, kind: shape.Type, keys: Keys)
     """Walk the data beside its type, so that each fault is found at a known key."""
 
     def refuse(cause: str, remedy: str, *more: str) -> RingkitError:
-        return RingkitError(cause, remedy, file=document.name, line=document.line(*keys, *more))
+        return document.error(cause, remedy, *keys, *more)
 
     name = ".".join(map(str, keys)) or "The file"
     if isinstance(kind, shape.Metadata):

@@ -112,9 +112,6 @@ class Renderer:
         walk = run.walker.from_entries([start])
         return [node for node in walk.nodes if takes_values(node.component)]
 
-    def helm_version(self) -> str:
-        return self._rt.helm.version_if_installed()
-
     def _start(self, job: Job) -> _Pass:
         rt, sources = self._rt, self.sources
         previous = job.previous or Rendering(job.environment.folder)

@@ -83,10 +83,8 @@ class Walker:
             config, findings = read_config(folder, self.environment.names)
             self._note(top, *findings)
             if component.subcomponents:
-                message = (
-                    "A root with 'method: git' is replaced, so its subcomponents are not read."
-                )
-                ignored = component.finding("ignored-key", message, "Remove one.", "subcomponents")
+                cause = "A root with 'method: git' is replaced, so its subcomponents are not read."
+                ignored = component.finding("ignored-key", cause, "Remove one.", "subcomponents")
                 self._note(top, ignored)
             top = replace(top, component=replace(component, subcomponents=()), config=config)
             with blamed(component):
@@ -101,10 +99,8 @@ class Walker:
     def from_entries(self, level: list[Node]) -> Walk:
         """Walk from these entries, each of which still has its parent's folder."""
         while level := self._changed(level):
-            remote = [
-                node for node in level if node.component.is_remote or self._is_git_chart(node)
-            ]
-            for node, references in self.installs.prefetch(remote):
+            git = [node for node in level if node.component.is_remote or self._is_git_chart(node)]
+            for node, references in self.installs.prefetch(git):
                 self._references[node.unit].update(references)
             children = []
             for entry in level:

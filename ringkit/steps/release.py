@@ -81,7 +81,7 @@ def release(rt: Runtime, options: ReleaseOptions) -> Released:
     needs = (
         lambda: base.history(service.name, url),
         lambda: base.manifests,
-        base.resources.renderer.helm_version,
+        rt.helm.version_if_installed,
     )
     rt.each("Fetching", lambda need: need(), needs)
     history = base.history(service.name, url)

@@ -38,6 +38,10 @@ class Document:
             line, node = found[0].line, found[1]
         return line
 
+    def error(self, cause: str, remedy: str, *keys: Key) -> RingkitError:
+        """An error that points at the line of these keys."""
+        return RingkitError(cause, remedy, file=self.name, line=self.line(*keys))
+
     def raw(self, *keys: Key) -> str | None:
         """A scalar's text before typing. None for null, a collection or an absent key."""
         node = self._root() if self._root else None

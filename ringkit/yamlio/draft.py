@@ -126,9 +126,10 @@ class EditedText:
         if items is ABSENT or items in (None, {}):
             items = []
         if not isinstance(items, list):
-            raise self._error(keys, f"{dotted(keys)} is not a list.", "Make it one, or remove it.")
+            cause = f"{dotted(keys)} is not a list."
+            raise self.document.error(cause, "Make it one, or remove it.", *keys)
         if not 0 <= index <= len(items):
-            raise self._error(keys, f"{dotted(keys)} has no position {index}.")
+            raise self.document.error(f"{dotted(keys)} has no position {index}.", "", *keys)
         if not items:
             return self.put((*keys, 0), value)
         intended = self._with(self.get(()), keys, 0, [*items[:index], value, *items[index:]])
@@ -166,14 +167,14 @@ class EditedText:
         if isinstance(data, dict):
             return data | {str(key): self._with(data.get(str(key)), keys, depth + 1, value)}
         if not isinstance(data, list) or not isinstance(key, int):
-            raise self._error(
-                above,
+            raise self.document.error(
                 f"{dotted(above)} is {'a list' if isinstance(data, list) else 'a single value'}, "
                 f"so it cannot hold '{key}'.",
                 "Check the key, or remove that value first.",
+                *above,
             )
         if not 0 <= key <= len(data):
-            raise self._error(above, f"{dotted(above)} has no position {key}.")
+            raise self.document.error(f"{dotted(above)} has no position {key}.", "", *above)
         item = self._with(data[key] if key < len(data) else None, keys, depth + 1, value)
         return [*data[:key], item, *data[key + 1 :]]
 
@@ -224,6 +225,3 @@ class EditedText:
 
     def _others(self) -> list[Any]:
         return [tree.root.value for n, tree in enumerate(self.trees) if n != self.number]
-
-    def _error(self, keys: Keys, cause: str, remedy: str = "") -> RingkitError:
-        return RingkitError(cause, remedy, file=self.name, line=self.document.line(*keys))

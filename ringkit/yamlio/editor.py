@@ -73,11 +73,10 @@ class Editor:
                 return
             except Misfit:
                 continue
-        raise RingkitError(
+        raise self.document.error(
             f"{dotted(keys)} cannot be changed here without disturbing other values.",
             "Rewrite this part as plain 'key: value' lines, or make the change by hand.",
-            file=self.name,
-            line=self.document.line(*keys),
+            *keys,
         )
 
 

@@ -23,16 +23,14 @@ def put(source: Source, slot: ValueSlot, value: Any) -> list[Splice]:
 
 def add(source: Source, collection: YamlNode, index: int, entries: Any) -> list[Splice]:
     """Put `entries`, a mapping or list of one, before entry number `index`."""
-    layout = flow_edits if collection.style == FLOW else block_edits
-    splices: list[Splice] = layout.add(source, collection, index, entries)
-    return splices
+    edit = flow_edits.add if collection.style == FLOW else block_edits.add
+    return edit(source, collection, index, entries)
 
 
 def delete(source: Source, slot: ValueSlot, index: int) -> list[Splice]:
     """Take entry number `index` out of the slot's collection."""
-    layout = flow_edits if slot.node.style == FLOW else block_edits
-    splices: list[Splice] = layout.delete(source, slot, index)
-    return splices
+    edit = flow_edits.delete if slot.node.style == FLOW else block_edits.delete
+    return edit(source, slot, index)
 
 
 def _is_word(node: YamlNode) -> bool:

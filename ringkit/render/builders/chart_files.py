@@ -146,10 +146,10 @@ def _dependencies(files: Files, folder: Folder, name: str) -> list[Dependency]:
 
     found = []
     for n in range(len(mappings(document.data, "dependencies"))):
-        line = document.line("dependencies", n)
         if not re.fullmatch(r"\w[\w.-]*", text(n, "name")):
             remedy = "Use only letters, digits, '_', '-' and '.' in the dependency's name."
-            raise RingkitError("This is not a chart's name.", remedy, file=shown, line=line)
+            raise document.error("This is not a chart's name.", remedy, "dependencies", n)
+        line = document.line("dependencies", n)
         found.append((text(n, "name"), text(n, "version"), text(n, "repository"), line))
     return found
 
