@@ -2,6 +2,7 @@
 
 from ringkit.hld.components import TYPES
 from ringkit.hld.settings import read_settings
+from ringkit.model.ids import COMMON
 from ringkit.render.builders import BUILDERS
 from ringkit.render.renderer import Job, Renderer
 from ringkit.runtime import running
@@ -20,7 +21,7 @@ def test_each_root_is_installed_once_and_rendered_from_its_own_files(sh):
     head = write(sh.root / "head", files | chart("chart", "new"))
     with running(sh.env) as rt:
         renderer = Renderer(rt)
-        jobs = [Job(root, read_settings(root), ()) for root in (base, head, base)]
+        jobs = [Job(root, read_settings(root), COMMON) for root in (base, head, base)]
         rendered = [next(renderer.render(job).manifests()) for job in jobs]
     assert [each.data["data"]["mark"] for each in rendered] == ["old", "new", "old"]
     assert [(root / "installs").read_text() for root in (base, head)] == ["ran\n", "ran\n"]
