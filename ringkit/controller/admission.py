@@ -8,11 +8,11 @@ from ringkit.model.routing import Ring, RouterSettings, RouteTable
 from ringkit.routing.generate import routes_of
 from ringkit.routing.table import overlap, problems, tables
 
-RingId = tuple[str, str]  # namespace and name
+ResourceKey = tuple[str, str]  # namespace and name
 _Key = tuple[str, str, str]
 
 
-def id_of(ring: Ring) -> RingId:
+def id_of(ring: Ring) -> ResourceKey:
     return ring.namespace or "default", ring.name
 
 
@@ -21,16 +21,16 @@ class Admission:
 
     def __init__(self, settings: RouterSettings) -> None:
         self.settings = settings
-        self.rings: dict[RingId, Ring] = {}
+        self.rings: dict[ResourceKey, Ring] = {}
         self._tables: dict[_Key, RouteTable] = {}
 
-    def offer(self, rings: Iterable[Ring]) -> dict[RingId, RingkitError]:
+    def offer(self, rings: Iterable[Ring]) -> dict[ResourceKey, RingkitError]:
         """Accept each Ring that fits, in place of its earlier spec. Returns the refusals."""
         services = defaultdict(list)
         for ring in rings:
             if self.rings.get(id_of(ring)) != ring:
                 services[ring.table_key].append(ring)
-        refusals: dict[RingId, RingkitError] = {}
+        refusals: dict[ResourceKey, RingkitError] = {}
         # A service's rings are tried together first: a swap of audiences is valid only as a whole.
         waiting = [ring for each in services.values() if self._refusal(each) for ring in each]
         waiting.sort(key=lambda ring: not ring.is_default)
@@ -68,6 +68,6 @@ class Admission:
         self.rings |= new
         return None
 
-    def _members(self, key: _Key, without: Mapping[RingId, Ring]) -> list[Ring]:
+    def _members(self, key: _Key, without: Mapping[ResourceKey, Ring]) -> list[Ring]:
         rings = self._tables[key].rings if key in self._tables else ()
         return [ring for ring in rings if id_of(ring) not in without]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from ringkit.base.errors import RingkitError
-from ringkit.controller.admission import Admission, RingId, id_of
+from ringkit.controller.admission import Admission, ResourceKey, id_of
 from ringkit.model.objects import dig, mappings
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
 from ringkit.routing.generate import routes_of, service_of
@@ -18,15 +18,17 @@ from ringkit.routing.table import tables
 
 @dataclass(frozen=True)
 class DesiredState:
-    rings: dict[RingId, Ring]  # the accepted spec of each; after a refused edit, the earlier one
-    refusals: dict[RingId, RingkitError]  # why a Ring's present spec was refused
-    ready: frozenset[RingId]
-    routed: dict[RingId, RouteTable]
+    rings: dict[
+        ResourceKey, Ring
+    ]  # the accepted spec of each; after a refused edit, the earlier one
+    refusals: dict[ResourceKey, RingkitError]  # why a Ring's present spec was refused
+    ready: frozenset[ResourceKey]
+    routed: dict[ResourceKey, RouteTable]
     services: list[Object]
     routes: list[Object]
 
 
-def identify(item: Object) -> RingId:
+def identify(item: Object) -> ResourceKey:
     return item["metadata"]["namespace"], item["metadata"]["name"]
 
 
@@ -35,7 +37,7 @@ def is_withdrawn(resource: Object) -> bool:
     return bool(deleted) or dig(resource, "spec", "deploy") is False
 
 
-def ready_services(slices: Iterable[Object]) -> frozenset[RingId]:
+def ready_services(slices: Iterable[Object]) -> frozenset[ResourceKey]:
     return frozenset(
         (item["metadata"]["namespace"], item["metadata"]["labels"]["kubernetes.io/service-name"])
         for item in slices
@@ -47,7 +49,7 @@ def ready_services(slices: Iterable[Object]) -> frozenset[RingId]:
 
 
 def plan(
-    resources: Iterable[Object], ready: Collection[RingId], settings: RouterSettings
+    resources: Iterable[Object], ready: Collection[ResourceKey], settings: RouterSettings
 ) -> DesiredState:
     live = [resource for resource in resources if not is_withdrawn(resource)]
     live.sort(key=lambda item: (item["metadata"]["creationTimestamp"], identify(item)))
@@ -75,7 +77,7 @@ def plan(
 
 def _admit(
     resources: list[Object], settings: RouterSettings
-) -> tuple[dict[RingId, Ring], dict[RingId, RingkitError]]:
+) -> tuple[dict[ResourceKey, Ring], dict[ResourceKey, RingkitError]]:
     before, now, invalid = [], [], {}
     for resource in resources:
         with contextlib.suppress(RingkitError, ValueError):

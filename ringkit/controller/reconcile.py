@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ringkit.base.errors import RingkitError
 from ringkit.clients.kubernetes import ApiError, Kubernetes
-from ringkit.controller.admission import RingId
+from ringkit.controller.admission import ResourceKey
 from ringkit.controller.plan import DesiredState, identify, plan, ready_services
 from ringkit.controller.status import events_of, status_of
 from ringkit.model.objects import Manifest, ObjectId, dig, mappings
@@ -44,7 +44,7 @@ class Reconciler:
         self.settings = settings
         self.namespace = namespace
         self.kinds = {kind.name: kind for kind in (SERVICE, *ROUTERS[settings.type].kinds)}
-        self.ring_ids: frozenset[RingId] = frozenset()
+        self.ring_ids: frozenset[ResourceKey] = frozenset()
         self.changed = False
         self._applied: dict[ObjectId, _Applied] = {}
 
@@ -77,7 +77,7 @@ class Reconciler:
         failures += await _each(resources, lambda item: self._report(item, wanted, failures))
         return [error for _, error in failures]
 
-    async def _ready(self) -> frozenset[RingId]:
+    async def _ready(self) -> frozenset[ResourceKey]:
         # A longer name is not valid in a selector, and no Service can have it.
         names = sorted({name for _, name in self.ring_ids if len(name) <= 63})
         slices = []
@@ -154,7 +154,7 @@ async def _each(items: Iterable[Object], write: Callable[[Object], Awaitable[Non
     return sorted(failures, key=lambda failure: _id(failure[0]))
 
 
-def _failure_of(at: RingId, wanted: DesiredState, failures: _Failures) -> str | None:
+def _failure_of(at: ResourceKey, wanted: DesiredState, failures: _Failures) -> str | None:
     table = wanted.routed.get(at)
     for item, error in failures:
         if item["kind"] == "Service":

@@ -14,7 +14,7 @@ log = logging.getLogger(__name__)
 
 
 class HldOrder:
-    """Where the HLD checkout stands in its repository's history."""
+    """Tells whether a published HLD commit is newer than the checkout's."""
 
     def __init__(self, rt: Runtime, repo: Repo | None, root: Path) -> None:
         self._rt = rt

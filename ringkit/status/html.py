@@ -7,8 +7,17 @@ from pathlib import Path
 
 import jinja2
 
-from ringkit.status import rows as lines
 from ringkit.status.model import RingStatus, Status
+from ringkit.status.rows import (
+    HISTORY_COLUMNS,
+    NO_RINGS,
+    Line,
+    by_environment,
+    counts,
+    history_rows,
+    lines,
+    moment,
+)
 
 _COLUMNS = 5  # as many as fit a laptop's screen; page.html has a colour for each
 
@@ -16,7 +25,7 @@ _COLUMNS = 5  # as many as fit a laptop's screen; page.html has a colour for eac
 @dataclass(frozen=True)
 class Card:
     ring: RingStatus
-    lines: list[lines.Line]
+    lines: list[Line]
     colour: int
     share: int | None
 
@@ -43,20 +52,20 @@ def view(status: Status) -> str:
             _row(service, list(own), shared, status)
             for service, own in groupby(rings, lambda ring: ring.service)
         ]
-        for name, rings in lines.by_environment(status).items()
+        for name, rings in by_environment(status).items()
         if rings
     }
     widest = max((len(row.cards) for rows in environments.values() for row in rows), default=1)
     return page.render(
         status=status,
         name=status.hld.rstrip("/").rpartition("/")[2].removesuffix(".git"),
-        time=lines.moment(status.time),
+        time=moment(status.time),
         environments=environments,
         columns=max(3, min(widest, _COLUMNS)),
-        counts=lines.counts(list(status.rings), status),
-        history_columns=lines.HISTORY_COLUMNS,
-        history=lines.history_rows(status),
-        no_rings=lines.NO_RINGS,
+        counts=counts(list(status.rings), status),
+        history_columns=HISTORY_COLUMNS,
+        history=history_rows(status),
+        no_rings=NO_RINGS,
     )
 
 
@@ -77,7 +86,7 @@ def _row(service: str, rings: list[RingStatus], shared: list[str], status: Statu
     def card(ring: RingStatus, column: int) -> Card:
         stage = ring.published if published else ring.merged
         share = stage.share if stage else None
-        return Card(ring, lines.lines(ring, status), column % _COLUMNS, share)
+        return Card(ring, lines(ring, status), column % _COLUMNS, share)
 
     cards = [card(ring, column) if ring else None for column, ring in enumerate(placed)]
     return Row(service, cards, [each for each in cards if each and each.share], published)

@@ -1,4 +1,4 @@
-"""The view for a terminal. It is plain text: Output colours each line by its first character."""
+"""The view for a terminal, as plain text. The console colours each line by its first character."""
 
 import io
 import sys
@@ -10,8 +10,16 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ringkit.ci.sanitize import harmless
-from ringkit.status import rows as lines
 from ringkit.status.model import RingStatus, Status
+from ringkit.status.rows import (
+    HISTORY_COLUMNS,
+    NO_RINGS,
+    RING_COLUMNS,
+    by_environment,
+    history_rows,
+    lines,
+    tally,
+)
 
 STYLES = {"~": "yellow", "+": "cyan", "-": "red"}
 
@@ -22,16 +30,16 @@ _GAP = 2
 def view(status: Status, width: int | None = None) -> str:
     """With no width, nothing is wrapped or shortened."""
     parts = []
-    for name, rings in lines.by_environment(status).items():
+    for name, rings in by_environment(status).items():
         if rings:
-            header, rows = ["", *lines.RING_COLUMNS], _rows(rings, status, tags=False)
+            header, rows = ["", *RING_COLUMNS], _rows(rings, status, tags=False)
             if width and _width([header, *rows]) > width:
                 rows = _rows(rings, status, tags=True)
-            parts.append(f"{name}: {lines.tally(rings, status)}\n{_draw(header, rows, width)}")
+            parts.append(f"{name}: {tally(rings, status)}\n{_draw(header, rows, width)}")
     if status.history:
-        rows = [["", *row] for row in lines.history_rows(status)]
-        parts.append(f"Builds, newest first\n{_draw(['', *lines.HISTORY_COLUMNS], rows, width)}")
-    return "\n\n".join([*(parts or [lines.NO_RINGS]), *status.notes])
+        rows = [["", *row] for row in history_rows(status)]
+        parts.append(f"Builds, newest first\n{_draw(['', *HISTORY_COLUMNS], rows, width)}")
+    return "\n\n".join([*(parts or [NO_RINGS]), *status.notes])
 
 
 def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[str]]:
@@ -47,7 +55,7 @@ def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[
             f"(pull request {line.pr.id})" if line.pr else line.audience or "-",
         ]
         for ring in rings
-        for line in lines.lines(ring, status)
+        for line in lines(ring, status)
     ]
 
 

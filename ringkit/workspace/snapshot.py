@@ -64,7 +64,7 @@ class Snapshot(Hld):
         except Outage:
             raise
         except RingkitError as error:
-            log.warning("%s does not render as it stands: %s", self.branch, error)
+            log.warning("%s does not render: %s", self.branch, error)
             return None
 
 
