@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+FAST := tests/unit tests/compat/test_published.py $(addprefix tests/flow/test_,check.py publish.py route.py)
 
-.PHONY: demo test lint bench docs lock
+.PHONY: demo test test-fast lint bench docs lock
 
 demo: $(READY)
 	@$(BIN)/ringkit demo
@@ -10,6 +11,9 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/python -m tests.support.programs
 	$(BIN)/pytest -n 3 --dist loadgroup $(ARGS)
+
+test-fast: $(READY)
+	$(BIN)/pytest -n 2 --dist loadgroup $(FAST) $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -1,10 +1,15 @@
 import pytest
 from hypothesis import settings
 
+from tests.support import scratch
 from tests.support.shell import Shell
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    scratch.prepare(config)
 
 
 @pytest.fixture

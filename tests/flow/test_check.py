@@ -190,8 +190,8 @@ def test_the_diff_is_against_what_is_published(sh):
         "templates/a.yaml": thing("ConfigMap", "a"),
         "templates/b.yaml": pod("worker"),
     }
-    charts = sh.repository("charts", chart)
     world = prebuilt(sh, "cart")
+    charts = sh.repository("charts", chart)
     extra = f"subcomponents: [{{name: jobs, type: helm, method: git, source: {charts}.git}}]\n"
     own = (world.source("cart") / "ring/component.yaml").read_text()
     world.ship("cart", "main", {"ring/component.yaml": own + extra})

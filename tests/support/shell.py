@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import forks
-from tests.support.programs import program
+from tests.support.scratch import helm_folder
 
 PROJECT = Path(__file__).resolve().parents[2]
 SHARED = PROJECT.parent / "shared"
@@ -54,7 +54,7 @@ class Shell:
         self.tmp = self.root / "tmp"
         self.tmp.mkdir(parents=True, exist_ok=True)
         home = write(self.root / "home", {".gitconfig": _GIT_CONFIG})
-        folders = [RINGKIT.parent, program("helm").parent, os.environ["PATH"]]
+        folders = [RINGKIT.parent, helm_folder(), os.environ["PATH"]]
         self.env = {
             "PATH": os.pathsep.join(map(str, folders)),
             "HOME": str(home),

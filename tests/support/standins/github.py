@@ -11,6 +11,7 @@ class GitHub(StandIn):
     name = "github"
     clone_path = "/acme/{}.git"
     headers = (("X-GitHub-Request-Id", "0"),)
+    expected_headers = (("X-GitHub-Api-Version", "2022-11-28"),)
     schemes = ("Bearer", "token")
     unauthorized = (401, {"message": "Bad credentials"})
     allow_auto_merge = True

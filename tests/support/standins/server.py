@@ -98,6 +98,7 @@ class StandIn:
     reviewer = "reviewer"
     page_size = 2
     headers = ()
+    expected_headers = ()
 
     def __init__(self, folder):
         self.folder = Path(folder)
@@ -216,6 +217,7 @@ class StandIn:
             try:
                 if secret != self.token or scheme not in self.schemes:
                     raise Refusal(*self.unauthorized)
+                assert all(headers.get(name) == value for name, value in self.expected_headers)
                 reply = self.api(
                     method, parts, dict(parse_qsl(url.query)), json.loads(body or "{}")
                 )
