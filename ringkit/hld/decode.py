@@ -1,5 +1,6 @@
 """Turns a parsed file into a typed value, with errors that give the line and a suggestion."""
 
+import functools
 import re
 from typing import Any, TypeVar
 
@@ -11,6 +12,9 @@ from ringkit.base.errors import RingkitError, suggest
 
 Typed = TypeVar("Typed")
 Keys = tuple[str | int, ...]
+
+# Describing the settings' type takes far longer than reading the file.
+_shape_of = functools.cache(shape.type_info)
 
 
 def decode(document: yamlio.Document, kind: type[Typed], *keys: str | int) -> Typed:
@@ -25,7 +29,7 @@ def decode(document: yamlio.Document, kind: type[Typed], *keys: str | int) -> Ty
     data = document.data
     for key in keys:
         data = data[key]
-    return _convert(document, {} if data is None else data, shape.type_info(kind), keys)  # type: ignore[no-any-return]
+    return _convert(document, {} if data is None else data, _shape_of(kind), keys)  # type: ignore[arg-type,no-any-return]
 
 
 def _convert(document: yamlio.Document, data: Any, kind: shape.Type, keys: Keys) -> Any:

@@ -106,6 +106,8 @@ def _preload():
     for module in pkgutil.walk_packages(ringkit.__path__, "ringkit."):
         if not module.name.startswith(_NOT_PRELOADED):
             importlib.import_module(module.name)
+    decode, settings = sys.modules["ringkit.hld.decode"], sys.modules["ringkit.model.settings"]
+    decode.decode(ringkit.yamlio.parse("order: [a]", "warm-up"), settings.Settings)
     gc.freeze()
     gc.enable()
 
