@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ringkit.model.builds import Build
+from ringkit.model.timeline import backed_out
 
 
 class Commits(Protocol):
@@ -15,8 +16,6 @@ class Commits(Protocol):
     def has(self, commit: str) -> bool: ...
 
     def contains(self, newer: str, older: str) -> bool: ...
-
-    def date(self, commit: str) -> str: ...
 
 
 def is_older(commits: Commits, build: Build, other: Build) -> bool:
@@ -56,23 +55,24 @@ def outranks_promotion(
     # A build that arrived since, such as a hotfix, is one that the reviewers have not seen.
     if current.identity != replacing or commits.contains(current.commit, promoted.commit):
         return True
-    # The two have diverged. --all then goes by the commits' dates.
-    known = not named and commits.has(current.commit)
-    return known and commits.date(promoted.commit) < commits.date(current.commit)
+    # The two have diverged, as after a hotfix. Only naming the service overrides that.
+    return not named and commits.has(current.commit)
 
 
-def is_held(commits: Commits, build: Build, current: Build, rolled_back: Sequence[Build]) -> bool:
-    """Whether the ring was rolled back from this build's commit, or from a later one."""
-    return build.identity != current.identity and any(
-        commits.contains(each.commit, build.commit) for each in rolled_back
-    )
+def is_held(commits: Commits, build: Build, current: Build, holds: Sequence[Build]) -> bool:
+    """Whether the ring was rolled back from this build, from its commit, or from a later one.
+
+    The commit that the ring went back to may be built again.
+    """
+    if build.identity == current.identity:
+        return False
+    if build.commit == current.commit:
+        return any(each.identity == build.identity for each in holds)
+    return any(commits.contains(each.commit, build.commit) for each in holds)
 
 
-def build_before(past: Sequence[Build], current: Build, rolled_back: Sequence[Build]) -> int | None:
-    """The index of the build that a rollback returns to. `past` is newest first."""
+def earlier_builds(past: Sequence[Build], current: Build, held: Sequence[Build]) -> list[int]:
+    """The builds that a rollback may return to, as indexes into `past`. Both are newest first."""
     identities = [each.identity for each in past]
-    # Earlier rollbacks are in the past too, so look behind the current build's first stay.
-    stays = [n for n, each in enumerate(identities) if each == current.identity and rolled_back]
-    skipped = {each.identity for each in (current, *rolled_back)}
-    candidates = range(max(stays, default=-1) + 1, len(past))
-    return next((n for n in candidates if identities[n] not in skipped), None)
+    gone = backed_out(reversed(identities)).ever | {each.identity for each in (current, *held)}
+    return [n for n, identity in enumerate(identities) if identity not in gone]

@@ -3,20 +3,16 @@
 from collections.abc import Collection
 
 from ringkit.clients.helm import HelmFailed
-from ringkit.hld.layout import RingEntry, origin_of
+from ringkit.hld.layout import QUOTED_DEFAULT, RingEntry, origin_of
 from ringkit.model.ids import RingId
 from ringkit.model.routing import DEFAULT_GROUP, Ring
 from ringkit.render.rendering import within
 from ringkit.render.rings import rings_of
 from ringkit.workspace.snapshot import Draft, Snapshot
 
-# A chart that writes `group: {{ .Values.group }}` is valid YAML only if the value brings quotes.
-_QUOTED_DEFAULT = f'"{DEFAULT_GROUP}"'
-
 
 def stated_group(entry: RingEntry) -> str:
-    group = entry.text("group")
-    return DEFAULT_GROUP if group == _QUOTED_DEFAULT else group
+    return DEFAULT_GROUP if entry.is_stated_default else entry.text("group")
 
 
 def rendered_rings(hld: Snapshot, services: Collection[str]) -> dict[RingId, Ring]:
@@ -44,13 +40,13 @@ def fit_default_group(draft: Draft, rings: Collection[RingId]) -> Snapshot:
         culprit = next((each for each in rings if within(failure.subject, origin_of(each))), None)
         if not culprit or draft.layout().ring(culprit).text("group") != DEFAULT_GROUP:
             raise
-        draft.editor.set_values(culprit, {("group",): _QUOTED_DEFAULT})
+        draft.editor.set_values(culprit, {("group",): QUOTED_DEFAULT})
         try:
             return fit_default_group(draft, rings)
         except HelmFailed:
             raise failure from None
     overquoted = [
-        id for id, ring in rendered.items() if id in rings and ring.group == _QUOTED_DEFAULT
+        id for id, ring in rendered.items() if id in rings and ring.group == QUOTED_DEFAULT
     ]
     for ring in overquoted:
         draft.editor.set_values(ring, {("group",): DEFAULT_GROUP})

@@ -15,6 +15,7 @@ from ringkit.model.ids import RingId
 from ringkit.model.results import Value
 from ringkit.proposals.change import Change, Declined, Intent
 from ringkit.render.rendering import fingerprint
+from ringkit.workspace.ring_history import holds_on, was_backed_out
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 log = logging.getLogger(__name__)
@@ -59,7 +60,11 @@ class Promote(Change, frozen=True, tag="promote"):
 
     def _why_not(self, base: Snapshot, move: Move) -> str | None:
         """Why the move is left out: "" if it has happened already, and None if it can be made."""
-        ring = RingId(move.service, self.ring)
+        ring, origin = RingId(move.service, self.ring), RingId(move.service, self.origin)
+        source = base.layout().rings([move.service]).get(origin)
+        moved_on = source and source.build.identity != move.build.identity
+        if moved_on and was_backed_out(base, origin, move.build):
+            return f"{origin} was rolled back from {move.build.tag}."
         if (entry := base.layout().service(move.service).rings.get(self.ring)) is None:
             return f"{ring} is gone." if move.replacing else None
         current = entry.build
@@ -68,9 +73,7 @@ class Promote(Change, frozen=True, tag="promote"):
         history, named = base.history(move.service, move.source), bool(self.selection)
         if outranks_promotion(history, current, move.build, move.replacing, named=named):
             return f"{ring} has a newer build, {current.tag}."
-        if not self.override and is_held(
-            history, move.build, current, base.notes(ring).rolled_back
-        ):
+        if not self.override and is_held(history, move.build, current, holds_on(base, ring)):
             raise RingkitError(
                 f"{ring} was rolled back from the commit that {self.origin} has.",
                 "Release a new commit first, name only other services, or pass --override.",

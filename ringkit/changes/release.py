@@ -11,7 +11,7 @@ from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.routing import DEFAULT_GROUP
 from ringkit.proposals.change import Change, Declined, Intent
-from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.ring_history import holds_on, stay_of
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 log = logging.getLogger(__name__)
@@ -64,9 +64,9 @@ class Release(Change, frozen=True, tag="release"):
         if current and not self.override:
             build, has = self.build.in_place_of(current.build), current.build
             promoted = has.branch != branch and has.identity != build.identity
-            if promoted and any(p.build.identity == build.identity for p in builds_of(base, ring)):
+            if promoted and stay_of(base, ring, build):
                 raise Declined("superseded", f"{ring} has moved on to {has.tag}.")
-            if is_held(history, build, has, base.notes(ring).rolled_back):
+            if is_held(history, build, has, holds_on(base, ring)):
                 remedy = "Push a new commit, or pass --override with a reason."
                 raise Declined("skipped", f"{ring} was rolled back from this commit. {remedy}")
         return self

@@ -1,17 +1,23 @@
 """Rings are removed, with their config in every file."""
 
+import time
+from collections.abc import Collection
+
 from msgspec.structs import replace
 
+from ringkit.base.errors import RingkitError
 from ringkit.base.markdown import code
 from ringkit.changes.groups import stated_group
-from ringkit.hld.layout import origin_of
+from ringkit.hld.layout import RingEntry, origin_of
 from ringkit.hld.ring_notes import RingNotes, write_notes
 from ringkit.model.builds import Build
+from ringkit.model.durations import seconds
 from ringkit.model.ids import RingId
 from ringkit.model.results import Value
 from ringkit.model.routing import DEFAULT_GROUP
 from ringkit.proposals.change import Change, Declined, Intent
 from ringkit.render.rings import rings_of
+from ringkit.workspace.ring_history import builds_of
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -46,11 +52,17 @@ class Retire(Change, frozen=True, tag="retire"):
             if (entry := entries.get(each.id))
             and entry.build.commit == each.commit
             and not is_default(base, each.id)
+            and (not each.why or why_dead(base, entry))
         )
         if not still:
             names = ", ".join(each.ring for each in self.leaving)
-            raise Declined("superseded", f"{names} is gone or has changed since.")
+            raise Declined("superseded", f"{names} is gone, or is in use again.")
         return replace(self, leaving=still)
+
+    def has_lapsed(self, base: Snapshot) -> bool:
+        entries = base.layout().rings({ring.service for ring in self.rings})
+        dead = (entries.get(each.id) for each in self.leaving if each.why)
+        return any(entry and not why_dead(base, entry) for entry in dead)
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         for ring in map(RingId.parse, self.forget):
@@ -75,3 +87,24 @@ def is_default(hld: Snapshot, ring: RingId) -> bool:
     renderings = known or hld.renderings_if_any([ring.service]) or []
     found = (rings_of(each, [ring.service]).get(ring) for each in renderings)
     return any(each and each.is_default for each in found)
+
+
+def branches_at(base: Snapshot, service: str, source: str) -> Collection[str]:
+    remote = base.sources(service).remote(source)
+    if remote.head not in remote.branches:
+        fault = "lacks its default branch" if remote.branches else "is empty"
+        raise RingkitError(
+            f"The branch list of {source} {fault}, so it cannot be trusted. Nothing was removed.",
+            "Check the repository and the token's access to it.",
+        )
+    return {name.split("/", 2)[-1] for name in remote.refs}  # Fabrikate takes a tag for a branch
+
+
+def why_dead(base: Snapshot, ring: RingEntry) -> str | None:
+    branch, idle = ring.entry.branch, base.settings.prune.idle
+    if branch and branch not in branches_at(base, ring.id.service, ring.entry.source):
+        return f"its branch {branch} is gone"
+    past = builds_of(base, ring.id) if idle else []
+    if idle and past and time.time() - past[0].time > seconds(idle):
+        return f"it has had no build for {idle}"
+    return None

@@ -1,5 +1,8 @@
-"""A ring goes back to an earlier build."""
+"""Rings go back to earlier builds."""
 
+from msgspec.structs import replace
+
+from ringkit.base.markdown import code
 from ringkit.changes.groups import groups_of, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
 from ringkit.changes.set_build import confirm_builds, set_build
@@ -7,6 +10,7 @@ from ringkit.hld.ring_notes import RingNotes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.proposals.change import Change, Declined, Intent
+from ringkit.workspace.ring_history import holds_on
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -19,35 +23,73 @@ class Rollback(Change, frozen=True, tag="rollback"):
     leaving: Build
 
     @property
+    def id(self) -> RingId:
+        return RingId(self.service, self.ring)
+
+    @property
     def topic(self) -> str:
-        return f"rollback/{self.service}/{self.ring}"
+        return f"rollback/{self.id}"
 
     @property
     def rings(self) -> dict[RingId, Build | None]:
-        return {RingId(self.service, self.ring): self.build}
+        return {self.id: self.build}
+
+    def applies_to(self, base: Snapshot) -> bool:
+        current = base.layout().rings([self.service]).get(self.id)
+        return current is not None and current.build.identity == self.leaving.identity
 
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
-        (ring,) = self.rings
-        current = base.layout().service(self.service).rings.get(self.ring)
-        if current is None or current.build.identity != self.leaving.identity:
-            raise Declined("superseded", f"{ring} no longer has {self.leaving.tag}.")
+        if not self.applies_to(base):
+            raise Declined("superseded", f"{self.id} no longer has {self.leaving.tag}.")
         return self
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
-        (ring,) = self.rings
-        group = groups_of(base, self.service, rendered_rings(base, [self.service]))[ring]
-        target = set_build(base, draft, ring, self.build, source=self.source, path=self.path)
+        return _roll_back(base, draft, [self], f"Roll {self.id} back to {self.build.tag}")
+
+
+class BackOut(Change, frozen=True, tag="back-out"):
+    """Several rollbacks in one pull request."""
+
+    name: str  # its topic
+    title: str
+    steps: tuple[Rollback, ...]
+    left_out: tuple[str, ...] = ()  # for each ring that could not go back, why
+
+    @property
+    def topic(self) -> str:
+        return self.name
+
+    @property
+    def rings(self) -> dict[RingId, Build | None]:
+        return {step.id: step.build for step in self.steps}
+
+    def admit(self, base: Snapshot, pending: Change | None) -> Change:
+        if not (steps := tuple(step for step in self.steps if step.applies_to(base))):
+            raise Declined("superseded", "None of its rings still has the build to take out.")
+        return replace(self, steps=steps)
+
+    def edit(self, base: Snapshot, draft: Draft) -> Intent:
+        notes = [f"**Left out:** {code(each)}" for each in self.left_out]
+        return _roll_back(base, draft, list(self.steps), self.title, *notes)
+
+
+def _roll_back(
+    base: Snapshot, draft: Draft, steps: list[Rollback], title: str, *notes: str
+) -> Intent:
+    rings = [step.id for step in steps]
+    rendered = rendered_rings(base, {ring.service for ring in rings})
+    for ring, step in zip(rings, steps, strict=True):
+        group = groups_of(base, ring.service, rendered)[ring]
+        target = set_build(base, draft, ring, step.build, source=step.source, path=step.path)
         if group and target.group != group and "group" not in base.layout().ring(ring).values:
             draft.editor.set_values(ring, {("group",): group})
-        keep_audience(base, draft, self.rings)
-        confirm_builds(draft, self.rings)
-        left = (*base.notes(ring).rolled_back, self.leaving)
-        held = tuple(each for each in left if each.identity != self.build.identity)
+        left = (*base.notes(ring).rolled_back, step.leaving)
+        held = tuple(each for each in left if each.identity != step.build.identity)
         write_notes(draft.root, ring, RingNotes(1, rolled_back=held))
-        return Intent(
-            f"Roll {ring} back to {self.build.tag}",
-            ("The build that this replaces does not come back by itself.",),
-            # A rerun of the same command goes back another step, so a person must confirm that.
-            may_merge=len(held) == 1,
-            goes_back=True,
-        )
+    keep_audience(base, draft, rings)
+    confirm_builds(draft, rings)
+
+    notes = ("The build that this replaces does not come back by itself.", *notes)
+    # A rerun of the same command goes back another step, so a person must confirm that.
+    again = (f"{ring} is rolled back already" for ring in rings if holds_on(base, ring))
+    return Intent(title, notes, may_merge=True, needs_person=next(again, None))

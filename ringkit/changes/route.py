@@ -9,6 +9,7 @@ from ringkit.changes.default_ring import own_group
 from ringkit.changes.groups import fit_default_group, groups_of, rendered_rings
 from ringkit.changes.values_target import values_target
 from ringkit.hld.layout import Values
+from ringkit.hld.ring_notes import Override, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.routing import DEFAULT_GROUP, Match, Ring
@@ -27,6 +28,7 @@ class Route(Change, frozen=True, tag="route"):
     matches: tuple[Match, ...] | None = None
     match_percent: int | None = None
     weight: int | None = None
+    override: str | None = None
 
     @property
     def topic(self) -> str:
@@ -70,8 +72,22 @@ class Route(Change, frozen=True, tag="route"):
         for rendering in fit_default_group(draft, wanted).renderings([self.service]):
             for id in (each for each in wanted if each in rendering.builds):
                 _confirm(rendering, id, wanted[id])
-        default = self.group == DEFAULT_GROUP
-        return Intent(f"Make {ring} the default ring" if default else f"Route {ring}")
+        self._note_override(base, draft, [ring, *(id for id, r in before.items() if r.weight)])
+        title = f"Make {ring} the default ring" if self.group == DEFAULT_GROUP else f"Route {ring}"
+        return Intent(title, override=self.override or "")
+
+    def _note_override(self, base: Snapshot, draft: Draft, rings: list[RingId]) -> None:
+        """The override is for each ring with a weight, since those count together."""
+        entries = draft.layout(base.environments[0]).rings([self.service])
+        if draft.snapshot() is base:
+            return
+        for ring in (each for each in rings if each in entries):
+            notes = base.notes(ring)
+            if self.override:
+                override = Override(entries[ring].build.identity, self.override, routed=True)
+                write_notes(draft.root, ring, replace(notes, override=override))
+            elif notes.override and notes.override.routed:  # it was for an earlier route
+                write_notes(draft.root, ring, replace(notes, override=None))
 
     def _wanted(self, ring: RingId, is_default: bool) -> dict[str, Any]:
         if self.group == DEFAULT_GROUP:  # it takes all the rest, so a share means nothing

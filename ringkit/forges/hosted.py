@@ -148,6 +148,12 @@ class Hosted(ABC):
     def auto_merge(self, pull: PullRequest, head: str) -> AutoMerge:
         return self._land(pull, head, later=True)
 
+    def hold(self, pull: PullRequest, head: str, reason: str) -> None:
+        self.cancel_auto_merge(pull)
+
+    def lift_hold(self, pull: PullRequest, head: str) -> bool:
+        return False
+
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         def cancel() -> None:
             if (status := self._look(pull.id)).pull.state == "open":

@@ -54,6 +54,12 @@ class Forge(Protocol):
     def auto_merge(self, pull: PullRequest, head: str) -> AutoMerge:
         """Merge it now if policy allows, or else have the forge merge it once policy does."""
 
+    def hold(self, pull: PullRequest, head: str, reason: str) -> None:
+        """Cancel auto-merge and keep the required check from passing. Approvals stay."""
+
+    def lift_hold(self, pull: PullRequest, head: str) -> bool:
+        """Let the required check pass again. Returns whether this head was held."""
+
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         """Make sure that the forge will not merge it by itself."""
 

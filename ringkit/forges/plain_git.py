@@ -81,10 +81,12 @@ class PlainGit:
         if not (tip := self._fetch().get(base)):
             return None
         topic = branch.removeprefix(BRANCH_PREFIX)
-        search = ("-z", "-F", f"--grep={TOPIC_TRAILER}: {topic}", "--format=%B")
-        for message in map(Message.parse, self._clone.run(*_LOG, *search, tip).split("\0")):
+        search = ("-z", "-F", f"--grep={TOPIC_TRAILER}: {topic}", "--format=%H%n%B")
+        for entry in self._clone.run(*_LOG, *search, tip).split("\0"):
+            commit, _, text = entry.partition("\n")
+            message = Message.parse(text)
             if message.trailers.get(TOPIC_TRAILER) == topic:
-                return replace(self._pull(branch, base, message), state="merged")
+                return replace(self._pull(branch, base, message), state="merged", merged_as=commit)
         return None
 
     def open(self, branch: str, base: str, draft: PullText) -> PullRequest:
@@ -128,6 +130,12 @@ class PlainGit:
     def auto_merge(self, pull: PullRequest, head: str) -> AutoMerge:
         self.merge(pull, head)
         return "merged"
+
+    def hold(self, pull: PullRequest, head: str, reason: str) -> None:
+        """Plain git has no checks. `pr merge` judges the gates itself."""
+
+    def lift_hold(self, pull: PullRequest, head: str) -> bool:
+        return False
 
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         """Plain git never schedules a merge, so there is nothing to cancel."""

@@ -4,14 +4,15 @@ from ringkit.base.errors import RingkitError
 from ringkit.gates import image, prometheus, soak
 from ringkit.gates.gate import Candidate, Gate, Reading, Surroundings
 
-_GATES: tuple[Gate, ...] = (soak.read, image.read, prometheus.read)
+_GATES: dict[str, Gate] = {"soak": soak.read, "image": image.read, "prometheus": prometheus.read}
 
 
-def readings(candidate: Candidate, surroundings: Surroundings) -> list[Reading]:
-    found: list[Reading] = []
-    for gate in _GATES:
+def readings(candidate: Candidate, surroundings: Surroundings) -> list[tuple[str, Reading]]:
+    """Each answer, with its gate's name."""
+    found = []
+    for name, gate in _GATES.items():
         try:
-            found += gate(candidate, surroundings)
+            found += [(name, each) for each in gate(candidate, surroundings)]
         except RingkitError as error:
-            found.append(Reading("unknown", error.cause))
+            found.append((name, Reading("unknown", error.cause)))
     return found

@@ -30,7 +30,8 @@ class Candidate:
     build: Build
     gates: Gates
     earlier: RingId  # the ring before it in the order; its name is empty where there is none
-    merged_earlier: bool  # whether the base branch has this build in that ring
+    merged_earlier: bool  # whether the base branch has this build in that ring now
+    merged_at: float | None  # when it gave it to that ring; None if never, or if it backed it out
 
 
 @dataclass(frozen=True)

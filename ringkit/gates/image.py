@@ -22,4 +22,5 @@ def decide(build: Build, digest: str | None) -> Reading:
     if build.digest and digest != build.digest:
         text = f"The tag {build.tag} now has the digest {digest}, not the pinned {build.digest}."
         return Reading("failed", text)
-    return Reading("passed", f"{build.repository}:{build.tag} is in its registry.")
+    pinned = "at the pinned digest" if build.digest else "but no digest is pinned"
+    return Reading("passed", f"{build.repository}:{build.tag} is in its registry, {pinned}.")

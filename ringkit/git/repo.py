@@ -212,10 +212,31 @@ class Repo:
         """Whether `older` is `newer` or one of its ancestors."""
         return self.ask("merge-base", "--is-ancestor", older, newer) is not None
 
+    def commit_times(self, tip: str, paths: list[str], *filters: str) -> dict[str, int]:
+        """The branch's own commits that changed these paths, newest first, with their times."""
+        options = (
+            "--first-parent",
+            "--no-show-signature",
+            "--no-textconv",
+            "--format=%H %ct",
+            "-s",
+        )
+        lines = self.run("log", *options, *filters, tip, "--", *paths).splitlines()
+        return {commit: int(time) for commit, time in map(str.split, lines)}
+
     def changed_files(self, old: str, new: str) -> list[str]:
         """The paths that differ between two commits or trees."""
         listing = self.run("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
         return [path for path in listing.split("\0") if path]
+
+    def uncommitted_files(self, folder: Path) -> list[str]:
+        """The files below this folder that differ from HEAD, apart from what `generate` wrote."""
+        options = ("--porcelain", "-z", "--no-renames")
+        listing = self.output(
+            "--no-optional-locks", "status", *options, "--", str(folder.resolve())
+        )
+        paths = (each[3:] for each in listing.decode(errors="replace").split("\0") if each)
+        return [path for path in paths if not path.endswith("generated/")]
 
     def origin(self) -> str | None:
         """The address of `origin` as it is written, less any login."""

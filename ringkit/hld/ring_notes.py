@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
+from msgspec.structs import replace
 
 from ringkit import yamlio
 from ringkit.base.files import write_whole
@@ -17,13 +18,14 @@ from ringkit.model.ids import RingId
 FOLDER = ".ringkit/rings"
 
 
-class Override(msgspec.Struct, frozen=True):
+class Override(msgspec.Struct, frozen=True, omit_defaults=True):
     build: str  # Build.identity
     reason: str
+    routed: bool = False  # it was given to `route`, for a gated ring's audience; from version 2
 
 
 class RingNotes(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
-    version: Literal[1]
+    version: Literal[1, 2]
     rolled_back: tuple[Build, ...] = ()  # these do not come back by themselves
     override: Override | None = None
     retired: str = ""  # the origin of the ring's files, until they are no longer published
@@ -37,6 +39,8 @@ def read_notes(root: Path, ring: RingId) -> RingNotes:
 
 def write_notes(root: Path, ring: RingId, notes: RingNotes) -> None:
     path = root / f"{FOLDER}/{ring}.json"
+    # The lowest version that can say it, so that an older ringkit reads all that it can.
+    notes = replace(notes, version=2 if notes.override and notes.override.routed else 1)
     if notes == RingNotes(1):
         path.unlink(missing_ok=True)
     else:

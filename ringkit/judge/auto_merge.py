@@ -1,62 +1,75 @@
-"""Decides whether a change is confined to its rings, so that it may merge with no review."""
+"""Finds where a change to some rings reaches other rings, or brings code from somewhere new."""
 
 from collections.abc import Collection, Iterator
 
-from ringkit.hld.layout import origin_of
-from ringkit.judge.effects import Effects, RingState
+from ringkit.judge.effects import Effects, RingEffect, RingState
 from ringkit.model.ids import RingId
-from ringkit.model.objects import dig
-from ringkit.model.routing import Ring
-from ringkit.render.rendering import ROUTES, within
-from ringkit.render.rings import rings_of
+from ringkit.model.routing import Ring, RouterSettings
+from ringkit.render.rings import requests_taken, rings_of
 from ringkit.routing.backends import backends_of
+from ringkit.routing.matches import accepts
 
 
-def obstacles(effects: Effects, rings: Collection[RingId]) -> Iterator[str]:
-    """Each way in which a change to `rings` may reach other rings' objects or traffic."""
-    if _moves_traffic(effects, rings):
+def obstacles(effects: Effects, rings: Collection[RingId], router: RouterSettings) -> Iterator[str]:
+    own = [each for each in effects.rings if each.ring in rings]
+    others = [each for each in effects.rings if each.ring not in rings]
+    before = rings_of(effects.before)
+    if any(_claim(each.before.audience) != _claim(each.after.audience) for each in others) or any(
+        _moves_traffic(each, list(before.values()), router) for each in own
+    ):
         yield "it changes which ring gets some requests"
-    before, after = effects.before.outputs, effects.after.outputs
-    others = [ring for id, ring in rings_of(effects.after).items() if id not in rings]
-    for path in sorted(before.keys() | after.keys()):
-        old, new = before.get(path), after.get(path)
-        origin = (new or before[path]).origin
-        if origin == ROUTES or (old and new and old.text == new.text):
-            continue
-        if not any(within(origin, origin_of(ring)) for ring in rings):
-            yield "it changes objects that are not the ring's own"
-        for manifest in new.manifests if new else ():
-            labels = dig(manifest.pod_template, "metadata", "labels")
-            if isinstance(labels, dict) and any(o.labels.items() <= labels.items() for o in others):
-                yield "its pods carry another ring's labels"
-    for each in effects.rings:
-        stays = each.ring in rings and each.ring in effects.after.builds
-        if stays and _own_wiring(each.before) != _own_wiring(each.after):
-            yield "its chart changes a route or Service of its own making"
+    for loser in requests_taken(effects.before, effects.after, router):
+        yield f"it takes requests from {loser}"
+    if effects.reaches_beyond(own):
+        yield "it changes objects that are not the ring's own"
+    if any(each.after.files and _wiring(each.before) != _wiring(each.after) for each in own):
+        yield "its chart changes a route or Service of its own making"
 
 
-def _moves_traffic(effects: Effects, rings: Collection[RingId]) -> bool:
-    """A ring may come or go with a group of its own. A service's first may have any audience."""
-    routed = [each for each in effects.rings if each.before.audience or each.after.audience]
-    for each in routed:
-        old, new = each.before.audience, each.after.audience
-        if _claim(old) == _claim(new):
-            continue
-        if each.ring not in rings or (old and new):
-            return True
-        is_first = len(routed) == 1 and old is None
-        if not is_first and any(r.is_default or r.matches or r.weight for r in (old, new) if r):
-            return True
-    return False
+def _moves_traffic(effect: RingEffect, before: list[Ring], router: RouterSettings) -> bool:
+    """A ring may come or go with a group of its own, and may take a default that is vacant."""
+    old, new = effect.before.audience, effect.after.audience
+    if (ring := new or old) is None or _claim(old) == _claim(new):
+        return False
+    neighbours = [r for r in before if r.table_key == ring.table_key and r.deploy and r is not old]
+    if new and new.is_default and not any(each.is_default for each in neighbours):
+        return old is not None and (old.is_default or _address(old) != _address(new))
+    if old and new:
+        return True
+    if new and not neighbours:
+        return False
+    subject = ("header", router.group_header.lower())
+    matches = (match for each in neighbours for match in each.matches if match.subject == subject)
+    contested = new and ring.group and any(accepts(match, ring.group) for match in matches)
+    return bool(ring.is_default or ring.matches or ring.weight or contested)
 
 
 def _claim(ring: Ring | None) -> object:
     """Everything in a Ring that decides which requests it gets."""
-    if ring is None:
-        return None
-    audience = (ring.group, ring.matches, ring.match_percent, ring.weight, ring.deploy)
-    return ring.table_key, audience, ring.hosts, ring.path, ring.strip_path
+    return ring and (ring.group, ring.matches, ring.match_percent, ring.weight, _address(ring))
 
 
-def _own_wiring(state: RingState) -> list[object]:
+def _address(ring: Ring) -> object:
+    return ring.table_key, ring.deploy, ring.hosts, ring.path, ring.strip_path
+
+
+def _wiring(state: RingState) -> list[object]:
     return [o.data for o in state.objects if o.id.kind == "Service" or backends_of(o.data)]
+
+
+def new_origins(effects: Effects, rings: Collection[RingId]) -> Iterator[str]:
+    """A ring keeps its own source and image repository. A new ring takes those of its service."""
+    for each in (ring for ring in effects.rings if ring.ring in rings):
+        siblings = [r.before for r in effects.rings if r.ring.service == each.ring.service]
+        known = [each.before] if each.before.build else siblings
+        sources = {_plain(state.entry.entry.source) for state in known if state.entry}
+        entry = each.after.entry
+        if sources and entry and _plain(entry.entry.source) not in sources:
+            yield f"it changes the source repository of {each.ring.service}"
+        images = {build.repository for state in known for build in state.running} - {""}
+        if images and any(build.repository not in images for build in each.after.running):
+            yield f"it changes the image repository of {each.ring.service}"
+
+
+def _plain(source: str) -> str:
+    return source.rstrip("/").removesuffix(".git")

@@ -1,23 +1,28 @@
-"""What a change does to each ring in one environment: its build, objects and audience."""
+"""What a change does to each ring in one environment: its builds, objects and audience."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 
+from ringkit.hld.layout import RingEntry, ring_at
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
+from ringkit.model.images import ImageRef
 from ringkit.model.objects import Manifest
 from ringkit.model.routing import Ring
-from ringkit.render.rendering import Rendering
-from ringkit.render.rings import objects_of, rings_of
+from ringkit.render.rendering import ROUTES, Rendering
+from ringkit.render.rings import files_of, rings_of
 
 
 @dataclass(frozen=True)
 class RingState:
-    """A ring on one side of a change. A ring that is not there has none of the three."""
+    """A ring on one side of a change. One that is absent or disabled there has nothing."""
 
-    build: Build | None = None
+    build: Build | None = None  # as the HLD records it
+    running: tuple[Build, ...] = ()  # what the pods that serve as this ring really run
+    files: Mapping[str, str] = field(default_factory=dict)  # their text, by path
     objects: tuple[Manifest, ...] = ()
     audience: Ring | None = None
+    entry: RingEntry | None = None
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,11 @@ class RingEffect:
     before: RingState
     after: RingState
 
+    @property
+    def changed(self) -> bool:
+        old, new = self.before, self.after
+        return (old.files, old.running) != (new.files, new.running)
+
 
 @dataclass(frozen=True)
 class Effects:
@@ -33,27 +43,71 @@ class Effects:
     after: Rendering
     rings: tuple[RingEffect, ...]  # every ring of the services that were judged, changed or not
 
+    def reaches_beyond(self, rings: Iterable[RingEffect]) -> bool:
+        """Whether any file changes that is not one of these rings', and not a generated route."""
+        own = {path for each in rings for path in (*each.before.files, *each.after.files)}
+        old, new = (
+            {p: o.text for p, o in side.outputs.items() if p not in own and o.origin != ROUTES}
+            for side in (self.before, self.after)
+        )
+        return old != new
+
 
 def effects_of(
     before: Rendering,
     after: Rendering,
-    services: Collection[str],
-    recorded: tuple[Mapping[RingId, Build], Mapping[RingId, Build]],
+    services: Collection[str] | None,
+    entries: Sequence[Mapping[RingId, RingEntry]] = ({}, {}),
 ) -> Effects:
-    """`recorded` has the HLD's builds on each side, since a disabled ring renders nothing."""
-    old, new = (_states(*side, services) for side in zip((before, after), recorded, strict=True))
-    rings = (
-        RingEffect(ring, old.get(ring, RingState()), new.get(ring, RingState()))
-        for ring in new | old
-    )
+    """`entries` has the HLD's entries on each side. With `services` None, all are judged."""
+    old = _states(before, services, entries[0], {})
+    new = _states(after, services, entries[1], old)
+    rings = (RingEffect(id, old.get(id, RingState()), new.get(id, RingState())) for id in new | old)
     return Effects(before, after, tuple(rings))
 
 
 def _states(
-    rendering: Rendering, builds: Mapping[RingId, Build], services: Collection[str]
+    rendering: Rendering,
+    services: Collection[str] | None,
+    entries: Mapping[RingId, RingEntry],
+    earlier: Mapping[RingId, RingState],
 ) -> dict[RingId, RingState]:
     routed = rings_of(rendering, services)
-    return {
-        ring: RingState(builds.get(ring), tuple(objects_of(rendering, ring)), routed.get(ring))
-        for ring in {**builds, **routed}
-    }
+    recorded = [id for id in rendering.builds if services is None or id.service in services]
+    workloads = [each for each in rendering.manifests() if any(each.images())]
+    states = {}
+    for id in dict.fromkeys([*recorded, *routed, *earlier]):
+        build, ring = rendering.builds.get(id), routed.get(id)
+        paths = files_of(rendering, id) if build else [ring.file or ""] if ring else []
+        outputs = [rendering.outputs[path] for path in paths]
+        objects = tuple(each for output in outputs for each in output.manifests)
+        # A workload elsewhere serves as this ring if it has the ring's labels, or the name that one
+        # of the ring's own workloads had. A renamed entry is such a case.
+        had = {each.id for each in earlier.get(id, RingState()).objects}
+        others = [
+            each
+            for each in workloads
+            if each.file not in paths and (each.id in had or (ring and _serves(each, ring)))
+        ]
+        groups = [[each for each in objects if any(each.images())], *([each] for each in others)]
+        running = tuple(dict.fromkeys(b for group in groups for b in _builds(rendering, group)))
+        files = {each.path: each.text for each in outputs}
+        states[id] = RingState(build, running, files, objects, ring, entries.get(id))
+    return states
+
+
+def _serves(workload: Manifest, ring: Ring) -> bool:
+    in_namespace = workload.id.namespace == (ring.namespace or "default")
+    return in_namespace and ring.labels.items() <= workload.pod_labels.items()
+
+
+def _builds(rendering: Rendering, workloads: Sequence[Manifest]) -> Iterable[Build]:
+    """The build that their entry records, if any of them runs it. Otherwise each one's image."""
+    if not workloads:
+        return []
+    recorded = rendering.builds.get(ring_at(rendering.outputs[workloads[0].file].origin))
+    if recorded and any(recorded.runs_as(image) for each in workloads for image in each.images()):
+        return [recorded]
+    images = (ImageRef.parse(next(filter(None, each.images()))) for each in workloads)
+    commit = recorded.commit if recorded else ""
+    return [Build(commit, image.repository, image.tag, image.digest) for image in images]

@@ -31,6 +31,7 @@ WARNINGS = MappingProxyType(
         "unused-config": "Config that reaches no component.",
         "ignored-key": "A key or file that Fabrikate does not read.",
         "repeated-key": "An HLD file has a key twice, with the same value.",
+        "unknown-ring": "A name in `gates`, `autoMerge` or `order` that matches no ring or rule.",
         "no-default-ring": "No ring answers requests that match none.",
         "clear-secret": "A Secret has its data in the clear.",
     }

@@ -1,5 +1,6 @@
 """Rendered Kubernetes objects, and what can be wrong with them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -91,6 +92,10 @@ class Manifest:
         spec = dig(self.data, "spec", "jobTemplate", "spec") or dig(self.data, "spec")
         return dig(spec, "template")
 
+    @property
+    def pod_labels(self) -> dict[str, Any]:
+        return nested(self.pod_template, "metadata", "labels")
+
     def images(self) -> Iterator[str]:
         for key in ("containers", "initContainers"):
             for container in mappings(self.pod_template, "spec", key):
@@ -106,3 +111,8 @@ class Finding:
     remedy: str
     file: str | None = None
     line: int | None = None
+
+    @property
+    def essence(self) -> tuple[str, str | None, str]:
+        """What stays the same when lines are added above it, or above what it refers to."""
+        return self.code, self.file, re.sub(r"(\bline |\.(?:ya?ml|json):)\d+", r"\1", self.message)

@@ -25,6 +25,7 @@ class PullRequest:
     body: str
     state: Literal["open", "merged", "closed"] = "open"
     auto_merge: bool = False
+    merged_as: str = ""  # the commit that it put on the base, once it is merged
 
 
 @dataclass(frozen=True)

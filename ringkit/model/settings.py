@@ -149,6 +149,10 @@ class Settings(Section, frozen=True):
     auto_merge: Annotated[
         tuple[str, ...], says("Rings whose pull requests merge by themselves; `*` is a wildcard.")
     ] = ()
+    auto_merge_kinds: Annotated[
+        tuple[str, ...],
+        says("More kinds that such a pull request may add or change, as `Kind` or `Kind.group`."),
+    ] = ()
     order: Annotated[tuple[str, ...], says("The rings that a build is promoted through.")] = ()
     gates: Annotated[dict[str, Gates], says("The gates of each ring, by its name.")] = field(
         default_factory=dict

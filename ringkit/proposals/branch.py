@@ -20,6 +20,7 @@ class Proposed:
     record: str  # the encoded change; "" where no commit records one
     commit: str  # the commit that records it
     foreign: tuple[str, ...]  # commits that a person made or amended
+    dropped: tuple[str, ...] = ()  # commits below it that were force-pushed out of the base
 
 
 def commit_change(base: Snapshot, tree: str, change: Change, title: str, body: str) -> str:
@@ -56,15 +57,16 @@ def record_on(base: Snapshot, head: str) -> str:
 def proposed_on(base: Snapshot, head: str) -> Proposed:
     repo, commits = base.clone, _commits(base, head)
     own = next((commit for commit, each in commits.items() if CHANGE_TRAILER in each.trailers), "")
-    foreign = [commit for commit in commits if commit != own]
     if not own:
-        return Proposed("", "", tuple(foreign))
+        return Proposed("", "", tuple(commits))
+    dropped = tuple(_commits(base, f"{own}^")) if len(commits) > 1 else ()
+    foreign = [commit for commit in commits if commit != own and commit not in dropped]
     trailers = commits[own].trailers
     if trailers.get(_EDIT_TRAILER) != _edit(repo, f"{own}^", own):
         foreign.append(own)
-    elif head != own and not foreign:
+    elif head != own and not (foreign or dropped):
         # Merging the base in is harmless, unless the merge brought something of its own.
         fork = repo.run("merge-base", base.revision, head)
         if repo.merged_tree(fork, own) != repo.run("rev-parse", f"{head}^{{tree}}"):
             foreign.append(head)
-    return Proposed(trailers[CHANGE_TRAILER], own, tuple(foreign))
+    return Proposed(trailers[CHANGE_TRAILER], own, tuple(foreign), dropped)

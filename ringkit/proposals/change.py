@@ -26,7 +26,7 @@ class Intent:
     notes: tuple[str, ...] = ()  # Markdown paragraphs that open the pull request
     may_merge: bool = False  # by itself, if the policy and the judge agree
     keeps_commits: bool = False  # a ring that would lose commits needs a person
-    goes_back: bool = False  # a build that the ring has had before needs no gates
+    needs_person: str | None = None  # why this one may not, though its kind may
     override: str = ""
 
 
@@ -46,6 +46,10 @@ class Change(msgspec.Struct, frozen=True, tag_field="kind", rename="camel", omit
     def admit(self, base: Snapshot, pending: "Change | None") -> "Change":
         """The change to make, given the base and what is already proposed. May raise Declined."""
         return self
+
+    def has_lapsed(self, base: Snapshot) -> bool:
+        """Whether its reason may have gone with no change to the HLD, so `admit` must run again."""
+        return False
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         """Edit the draft, a copy of the base. The same base must always give the same result."""

@@ -11,7 +11,9 @@ from ringkit.base.markdown import code
 from ringkit.base.redact import redact, secrets_in
 from ringkit.checks.verdict import Verdict, report
 from ringkit.ci.sanitize import without_skip_markers
-from ringkit.judge.judgement import GateResult, Judgement
+from ringkit.judge.gate_result import GateResult
+from ringkit.judge.judgement import Judgement
+from ringkit.judge.names import unknown_names
 from ringkit.proposals.change import Intent
 from ringkit.review.format import markdown, plain
 from ringkit.review.summary import Review, review
@@ -26,16 +28,30 @@ class Description:
     auto_merge: bool
 
 
+class Gated(RingkitError):
+    """A gate did not pass. `failed` is whether waiting cannot help."""
+
+    def __init__(self, results: Sequence[GateResult]) -> None:
+        remedy = "Wait or fix the cause, or pass --override with a reason, which is recorded."
+        if any(each.exposure.by_route for each in results):
+            remedy += " Or give the gated ring its audience back, with 'ringkit route'."
+        super().__init__(f"A gate failed. {' '.join(_objections(results))} [gate-failed]", remedy)
+        self.failed = any(one.state == "failed" for each in results for one in each.objections)
+
+
+def insist_on_gates(judgement: Judgement) -> None:
+    if objecting := [each for each in judgement.gates if not each.override and each.objections]:
+        raise Gated(objecting)
+
+
 def refuse_if_wrong(judgement: Judgement) -> None:
     """Stop on a gate that did not pass, and on an error that the base does not have."""
-    if failed := _objections([each for each in judgement.gates if not each.override]):
-        raise RingkitError(
-            f"A gate failed. {' '.join(failed)} [gate-failed]",
-            "Wait or fix the cause, or pass --override with a reason, which is recorded.",
-        )
-    if not judgement.services:
+    insist_on_gates(judgement)
+    if not judgement.rings:
         return
-    verdict = Verdict.of(judgement.findings, judgement.workspace.base.settings.checks)
+    base = judgement.workspace.base
+    found = [*judgement.findings, *unknown_names(base, judgement.rings[0].service)]
+    verdict = Verdict.of(found, base.settings.checks)
     verdict.warn()
     # An error that the base has too is only logged, so that it cannot block a rollback.
     report(logging.WARNING, (each for each in verdict.errors if not judgement.is_new(each)))
@@ -44,7 +60,7 @@ def refuse_if_wrong(judgement: Judgement) -> None:
 
 def describe(judgement: Judgement, intent: Intent) -> Description:
     body, auto_merge = "\n\n".join(intent.notes), False
-    if judgement.services:
+    if judgement.rings:
         body, auto_merge = _reviewed(judgement, intent)
     # A squash merge can copy both texts into a commit, where a marker would skip the publish.
     title = without_skip_markers(" ".join(intent.title.split()))
@@ -53,16 +69,18 @@ def describe(judgement: Judgement, intent: Intent) -> Description:
 
 
 def _objections(results: Sequence[GateResult]) -> list[str]:
-    return [f"{each.entry.id}: {reading.text}" for each in results for reading in each.objections]
+    return [f"{each.subject}: {reading.text}" for each in results for reading in each.objections]
 
 
 def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
     workspace, notes = judgement.workspace, list(intent.notes)
     if intent.override:
-        listed = "".join(f"\n- {code(each)}" for each in _objections(judgement.gates)[:5])
-        notes.append(f"**Override:** {code(intent.override[:300])}{listed}")
-    elif judgement.gates:
-        notes.append("The gates passed when this was proposed.")
+        notes.append(f"**Override:** {code(intent.override[:300])}")
+    gates = [
+        [code(each.subject), name, reading.state, code(reading.text[:300])]
+        for each in judgement.gates
+        for name, reading in each.readings
+    ]
 
     base, head = workspace.base, workspace.head
     made = review(
@@ -75,12 +93,12 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
     )
     auto_merge = intent.may_merge and not intent.override and judgement.allowed_by_policy
     lost = intent.keeps_commits and made.loses_commits and "a ring would lose commits that it has"
-    if auto_merge and (obstacle := judgement.obstacle or lost):
+    if auto_merge and (obstacle := intent.needs_person or judgement.obstacle or lost):
         log.info("This does not merge by itself: %s.", obstacle)
-        notes.append(f"**A person must merge this:** {obstacle}.")
+        notes.append(f"**A person must merge this:** {code(obstacle[:300])}.")
         auto_merge = False
 
-    body, cut = markdown(made, notes, workspace.forge.body_limit)
+    body, cut = markdown(made, notes, workspace.forge.body_limit, gates)
     if cut:
         _save_whole(judgement, made)
     return redact(body, secrets_in(base.rt.environ)), auto_merge
@@ -89,7 +107,7 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
 def _save_whole(judgement: Judgement, made: Review) -> None:
     rt = judgement.workspace.base.rt
     folder = rt.environ.get("RUNNER_TEMP") or rt.environ.get("AGENT_TEMPDIRECTORY")
-    name = str(min(judgement.rings, default=judgement.services[0])).replace("/", "-")
+    name = str(min(judgement.rings)).replace("/", "-")
     default = Path(folder or rt.cache / "diffs", f"ringkit-{name}.diff")
     file = Path(rt.environ.get("RINGKIT_DIFF_FILE") or default)
     write_whole(file, redact(plain(made), secrets_in(rt.environ)).encode(errors="replace") + b"\n")

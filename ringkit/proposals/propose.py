@@ -33,6 +33,7 @@ class _Branch:
     change: Change | None = None
     commit: str = ""  # the one that records the change
     foreign: tuple[str, ...] = ()
+    dropped: tuple[str, ...] = ()
 
 
 def propose(
@@ -62,7 +63,7 @@ def propose(
         if edited is base:
             return _nothing_to_do(workspace, branch, f"{base.branch} has this already.", dry_run)
         changed = replace(workspace, head=edited)
-        judgement = judge(changed, admitted.rings, may_return=intent.goes_back)
+        judgement = judge(changed, admitted.rings)
         refuse_if_wrong(judgement)
         text = describe(judgement, intent)
         if dry_run:
@@ -87,7 +88,7 @@ def _branch(workspace: Workspace, change: Change) -> _Branch:
     proposed = proposed_on(workspace.base, head)
     # Changes with one topic are of one kind.
     held = trailer.decode(proposed.record, lambda _: type(change)) if proposed.record else None
-    return _Branch(name, head, pull, held, proposed.commit, proposed.foreign)
+    return _Branch(name, head, pull, held, proposed.commit, proposed.foreign, proposed.dropped)
 
 
 def _tip(workspace: Workspace, branch: _Branch) -> str | None:
@@ -97,7 +98,7 @@ def _tip(workspace: Workspace, branch: _Branch) -> str | None:
 
 def _is_current(workspace: Workspace, branch: _Branch, change: Change, tree: str) -> bool:
     """Whether the branch holds this change already, and merging it would give this tree."""
-    if branch.change != change:
+    if branch.change != change or branch.dropped:
         return False
     # A run that was killed between its push and its pull request leaves a branch that we can use.
     usable = branch.pull or not (workspace.forge.text_in_commit or branch.foreign)
@@ -135,9 +136,10 @@ def _push(
         base, tree, change, text.title, text.body if forge.text_in_commit else ""
     )
     updates = {f"refs/heads/{branch.name}": RefUpdate(branch.head, commit)}
-    if branch.foreign and clone.merged_tree(workspace.tip, branch.head) != base.tree:
+    others = branch.foreign or branch.dropped
+    if others and clone.merged_tree(workspace.tip, branch.head) != base.tree:
         kept = f"ringkit-kept/{branch.head[:12]}"
-        log.warning("%s had work that is not ringkit's. It is kept as %s.", branch.name, kept)
+        log.warning("%s had commits that are not this change. It is kept as %s.", branch.name, kept)
         updates[f"refs/heads/{kept}"] = RefUpdate("", branch.head)
     if branch.pull and not text.auto_merge:
         forge.cancel_auto_merge(branch.pull)

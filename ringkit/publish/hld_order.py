@@ -26,10 +26,7 @@ class HldOrder:
             time = self._repo.run("log", "-1", "--no-show-signature", "--format=%ct", head)
             self.stamp = Stamp(head, int(time))
             self.prefix = root.resolve().relative_to(self._repo.path.resolve()).as_posix()
-            changed = self._repo.run(
-                "--no-optional-locks", "status", "--porcelain", "--", self.prefix
-            )
-            self.dirty = any(not line.endswith("generated/") for line in changed.splitlines())
+            self.dirty = bool(self._repo.uncommitted_files(root))
 
     def is_behind(self, published: Stamp | None) -> bool:
         ours, repo = self.stamp, self._repo

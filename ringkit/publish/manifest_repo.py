@@ -1,6 +1,5 @@
 """One commit of the manifest repository. It is read and written as git objects, never as files."""
 
-import json
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -11,7 +10,7 @@ from ringkit.git.clone import Clone, RefUpdate
 from ringkit.git.repo import Repo, unreachable
 from ringkit.model.ids import RingId
 from ringkit.publish import record as records
-from ringkit.publish.record import Record, mark_of, record_path
+from ringkit.publish.record import Record, record_path
 from ringkit.render.rendering import Output, Rendering, digest
 from ringkit.runtime import Runtime
 
@@ -91,7 +90,7 @@ class ManifestRepo:
                     )
                 else:
                     outputs[path] = replace(
-                        _foreign_file(path, contents[path]),
+                        foreign_file(path, contents[path]),
                         service=file.service,
                         origin=file.origin,
                         inputs=file.inputs,
@@ -106,7 +105,7 @@ class ManifestRepo:
         """The manifests in the folder that someone else put there."""
         owned = {*self.record(folder).files, record_path(folder), *besides}
         contents = self._contents(folder)
-        return [_foreign_file(path, contents[path]) for path in contents if path not in owned]
+        return [foreign_file(path, contents[path]) for path in contents if path not in owned]
 
     def replaced_by(self, after: Rendering) -> Rendering:
         """What publishing would replace: ringkit's files, and others' that it would take over."""
@@ -125,20 +124,12 @@ class ManifestRepo:
     def holds(self, folder: str, path: str, content: bytes) -> bool:
         return self._contents(folder).get(path) == content
 
-    def since(self, folder: str, ring: RingId) -> int:
-        """When the ring's present build was published, in seconds since the epoch."""
+    def whole(self) -> Clone:
+        """The clone, with the branch's history."""
         if not self._deep:
             self._repo.fetch_branches(self.branch)
             self._deep = True
-        mark = json.dumps(mark_of(ring, self.rendering(folder).builds[ring]))
-        search = ("log", "-1", "--first-parent", "--no-show-signature", "--format=%ct", f"-S{mark}")
-        found = self._repo.run(*search, "-s", self.tip or "", "--", record_path(folder))
-        if not found.isdigit():
-            raise RingkitError(
-                f"The history of {record_path(folder)} does not say when {ring} was published.",
-                "Restore that file from git.",
-            )
-        return int(found)
+        return self._repo
 
     def publish(self, files: Mapping[str, bytes | None], message: str) -> str | None:
         """Push one commit that writes these files, and deletes those that are None.
@@ -167,7 +158,7 @@ def _is_yaml(path: str) -> bool:
     return path.endswith((".yaml", ".yml"))
 
 
-def _foreign_file(path: str, content: bytes) -> Output:
+def foreign_file(path: str, content: bytes) -> Output:
     """A file that ringkit did not write as it is, and that may not even parse."""
     try:
         text = yamlio.decode(content, path)

@@ -13,7 +13,10 @@ _RESERVED = 400  # for saying what was cut
 
 
 def markdown(
-    review: Review, notes: Sequence[str] = (), limit: int | None = None
+    review: Review,
+    notes: Sequence[str] = (),
+    limit: int | None = None,
+    gates: Sequence[list[str]] = (),
 ) -> tuple[str, bool]:
     """The text, and whether any of it was cut. What matters most is given room first."""
     room = _Room(None if limit is None else limit - _RESERVED)
@@ -21,6 +24,7 @@ def markdown(
     others = review.objects[len(deleted) :]
     head = room.take(list(notes), share=0.2)
     builds = room.table(["Ring", "", "Image", "Commit"], _build_rows(review.builds), share=0.45)
+    gated = room.table(["Ring", "Gate", "Result", "Reading"], list(gates), share=0.4)
     count = room.take([f"### Objects\n\n{_tally(review)}"])
     gone = room.take([f"- **deleted** {code(change.label)}" for change in deleted], share=0.6)
     traffic = room.table(
@@ -35,7 +39,7 @@ def markdown(
         ],
         skipping=True,
     )
-    parts = [*head, builds, *commits, traffic, *count, "\n".join([*gone, *listed]), *diffs]
+    parts = [*head, builds, gated, *commits, traffic, *count, "\n".join([*gone, *listed]), *diffs]
     if room.cut:
         total = len(review.objects)
         parts.append(

@@ -10,7 +10,7 @@ from ringkit.model.ids import RingId
 from ringkit.model.results import Value
 from ringkit.model.routing import Ring, RouterSettings
 from ringkit.render.rendering import Rendering
-from ringkit.render.rings import reach_of, rings_of
+from ringkit.render.rings import reach_of, requests_taken, rings_of
 from ringkit.review.object_diff import ObjectChange, compare, in_order
 from ringkit.runtime import Runtime
 
@@ -76,6 +76,10 @@ def review(
             TrafficRow(after.folder, str(ring), old.get(ring), new.get(ring))
             for ring in rings
             if ring.service in shown
+        ]
+        traffic += [
+            TrafficRow(after.folder, service, "all of its requests", f"loses {what}")
+            for service, what in requests_taken(before, after, router).items()
         ]
     replaced = {each.folder: each for each in published or ()}
     changes = in_order(

@@ -8,6 +8,7 @@ from ringkit.proposals.change import Change
 # By name, so that a command imports only the kinds that it meets.
 _KINDS = {
     "add-service": "ringkit.changes.add_service:AddService",
+    "back-out": "ringkit.changes.rollback:BackOut",
     "promote": "ringkit.changes.promote:Promote",
     "release": "ringkit.changes.release:Release",
     "retire": "ringkit.changes.retire:Retire",

@@ -1,12 +1,15 @@
 """The HLD's required status: the render's findings, the gates, and a pull request's honesty."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import Verdict
-from ringkit.judge.judgement import GateResult, judge
+from ringkit.judge.gate_result import GateResult
+from ringkit.judge.judgement import judge
+from ringkit.judge.names import unknown_names
 from ringkit.judge.publishing import publish_findings
+from ringkit.model import codes
 from ringkit.model.ids import RingId
 from ringkit.model.objects import Finding
 from ringkit.model.results import Value
@@ -30,45 +33,47 @@ class Checked(Value, frozen=True):
 def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
     renderings = local.renderings()
     found = [finding for each in renderings for finding in publish_findings(local, each)]
-    verdict = Verdict.of(found, local.settings.checks, strict)
+    verdict = Verdict.of([*found, *unknown_names(local)], local.settings.checks, strict)
     objects = sum(1 for rendering in renderings for _ in rendering.manifests())
 
-    repo, change, gates, tip = local.repo, Verdict(()), list[GateResult](), None
-    if repo and repo.path == local.root.resolve() and (commit := repo.commit_of("HEAD")):
-        workspace = Workspace.around(local, repo, commit, base)
-        (change, gates), tip = _judged(workspace, commit), workspace.tip
+    repo, gates, tip = local.repo, list[GateResult](), None
+    if repo and local.revision and repo.path == local.root.resolve():
+        workspace = Workspace.around(local, repo, base)
+        (verdict, gates), tip = _judged(workspace, verdict), workspace.tip
     elif base:
         raise RingkitError(
             "--base needs the HLD to be the top of a git repository.", "Leave it out."
         )
     else:
         log.info("The HLD is not the top of a git repository, so no gate is judged.")
-    errors, allowed = (*verdict.errors, *change.errors), (*verdict.allowed, *change.allowed)
-    overrides = [f"{each.entry.id}: {each.override}" for each in gates if each.override]
-    return Checked(not errors, errors, verdict.warnings, allowed, overrides, objects, tip)
+    overrides = {f"{each.exposure.ring}: {each.override}": None for each in gates if each.override}
+    errors, warnings, allowed = verdict.errors, verdict.warnings, verdict.allowed
+    return Checked(not errors, errors, warnings, allowed, list(overrides), objects, tip)
 
 
-def _judged(workspace: Workspace, commit: str) -> tuple[Verdict, list[GateResult]]:
+def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateResult]]:
     try:
         allowances = workspace.base.settings.checks
     except RingkitError:
         # The base's gates cannot be read. A pull request that fixes them must still pass.
         if _builds(workspace.base, workspace.head) != _builds(workspace.head, workspace.head):
             raise
-        return Verdict(()), []
-    gates = judge(workspace).gates
-    found = [*_gate_findings(gates), *undeclared_changes(workspace, commit)]
-    return Verdict.of(found, allowances), gates
+        return verdict, []
+    judgement, changes = judge(workspace), bool(workspace.changed_files())
+    gates = judgement.gates if changes else []
+    found = [finding for each in gates for finding in each.findings()]
+    own = Verdict.of([*found, *undeclared_changes(workspace, workspace.head.revision)], allowances)
+    # What the base has too is not this change's fault. --strict still counts old warnings,
+    # except against a rollback.
+    old = [
+        each
+        for each in (verdict.errors if changes else ())
+        if not judgement.is_new(each) and (each.code in codes.ERRORS or judgement.is_rollback)
+    ]
+    errors = (*(each for each in verdict.errors if each not in old), *own.errors)
+    return Verdict(errors, (*old, *verdict.warnings), (*verdict.allowed, *own.allowed)), gates
 
 
 def _builds(hld: Hld, head: Hld) -> set[tuple[RingId, str]]:
     rings = (ring for each in head.environments for ring in hld.layout(each).rings().values())
     return {(ring.id, ring.build.identity) for ring in rings}
-
-
-def _gate_findings(gates: list[GateResult]) -> Iterator[Finding]:
-    remedy = "Wait or fix the cause, or propose it with --override and a reason."
-    for each in gates:
-        for reading in () if each.override else each.objections:
-            message = f"{each.entry.id} may not take {each.build.image}. {reading.text}"
-            yield each.entry.entry.finding("gate-failed", message, remedy)

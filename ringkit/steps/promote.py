@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.changes.promote import Move, Promote
 from ringkit.git.clone import RefUpdate
+from ringkit.hld.layout import RingEntry
 from ringkit.model.names import checked_ring
 from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
@@ -42,7 +43,7 @@ def promote(
         known = {each.ring for each in layout.rings()}
         raise RingkitError(f"No service has a ring '{origin}'.", suggest(origin, known))
     moves = []
-    for entry in entries:
+    for entry in (_as_it_runs(base, each) for each in entries):
         if not (entry.build.commit and entry.build.tag):
             raise entry.entry.error(
                 f"{entry.id} is not pinned to a commit and an image.",
@@ -59,6 +60,20 @@ def promote(
         new = [move for move in moves if move.replacing != move.build.identity]
         base.rt.each("Keeping commits", lambda move: _keep_commit(base, move), new)
     return proposal
+
+
+def _as_it_runs(base: Snapshot, entry: RingEntry) -> RingEntry:
+    """The ring with the build that its environments give it, whichever file sets that."""
+    layouts = {each.folder: base.layout(each) for each in base.environments}
+    found = {name: layout.ring(entry.id) for name, layout in layouts.items()}
+    live = {name: each for name, each in found.items() if layouts[name].is_enabled(each)}
+    if len({each.build.identity for each in live.values()}) > 1:
+        builds = ", ".join(f"{each.build.image} in {name}" for name, each in live.items())
+        raise entry.entry.error(
+            f"The environments of {entry.id} disagree about its build: {builds}.",
+            "Remove the image from the environments' config files, or promote other services.",
+        )
+    return next(iter(live.values()), entry)
 
 
 def _keep_commit(base: Snapshot, move: Move) -> None:

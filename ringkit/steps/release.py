@@ -19,6 +19,7 @@ from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
 from ringkit.runtime import Runtime
 from ringkit.steps import source_repo, update_source
+from ringkit.steps.digest import with_digest
 from ringkit.steps.pulls import change_on
 from ringkit.steps.tag import tag_of
 from ringkit.workspace.workspace import Workspace
@@ -101,7 +102,8 @@ def release(rt: Runtime, options: ReleaseOptions) -> Released:
 
     def change(ring: str) -> Release:
         first = release_starts_default(ring, push.branch, default, fed or (), base.settings.order)
-        return Release(service.name, ring, url, path, build, first, options.override or "")
+        made = Release(service.name, ring, url, path, build, first, options.override or "")
+        return with_digest(workspace, made, folder.image)
 
     if fed:
         proposals = _propose_each(workspace, [change(ring) for ring in fed], options.dry_run)

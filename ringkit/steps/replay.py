@@ -19,6 +19,11 @@ def undeclared_changes(workspace: Workspace, head: str) -> Iterator[Finding]:
             if commit in proposed.foreign and branch.startswith(BRANCH_PREFIX):
                 yield _finding(f"{branch} is ringkit's branch, but no longer says what it changes.")
         return
+    for commit in proposed.dropped:
+        branch = workspace.base.branch
+        yield _finding(
+            f"This pull request would bring back {commit[:10]}, which {branch} has dropped."
+        )
     if extra := [commit for commit in proposed.foreign if commit != proposed.commit]:
         fork = clone.run("merge-base", workspace.tip, head)
         declared = clone.merged_tree(fork, proposed.commit) or proposed.commit

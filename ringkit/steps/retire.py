@@ -1,17 +1,13 @@
 """Proposes removing one ring, or all the dead ones."""
 
 import logging
-import time
-from collections.abc import Collection
 
 from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.changes.release import Release
-from ringkit.changes.retire import Leaving, Retire, is_default
-from ringkit.hld.layout import RingEntry
+from ringkit.changes.retire import Leaving, Retire, branches_at, is_default, why_dead
 from ringkit.hld.ring_notes import retired_rings
-from ringkit.model.durations import seconds
 from ringkit.model.ids import RingId
 from ringkit.model.pulls import PullRequest
 from ringkit.model.results import Proposal
@@ -19,7 +15,6 @@ from ringkit.proposals.branch import proposed_on
 from ringkit.proposals.change import Change
 from ringkit.proposals.propose import propose
 from ringkit.steps.pulls import open_changes
-from ringkit.workspace.ring_history import builds_of
 from ringkit.workspace.snapshot import Snapshot
 from ringkit.workspace.workspace import Workspace
 
@@ -28,7 +23,7 @@ log = logging.getLogger(__name__)
 _MANY = 10
 
 
-def retire(workspace: Workspace, ring: RingId, dry_run: bool) -> Proposal:
+def retire(workspace: Workspace, ring: RingId, dry_run: bool, why: str = "") -> Proposal:
     base = workspace.base
     service = base.layout().service(ring.service)
     pulls = _reviving(open_changes(workspace), {ring})
@@ -41,7 +36,7 @@ def retire(workspace: Workspace, ring: RingId, dry_run: bool) -> Proposal:
             f"{ring} is the default ring.",
             f"Make another the default first: ringkit route {ring.service} RING --default",
         )
-    change = Retire((Leaving(str(ring), entry.build.commit),), forget=_forgettable(base))
+    change = Retire((Leaving(str(ring), entry.build.commit, why),), forget=_forgettable(base))
     return _closing(workspace, propose(workspace, change, dry_run=dry_run), pulls, dry_run)
 
 
@@ -56,10 +51,10 @@ def retire_branch(workspace: Workspace, service: str, branch: str, dry_run: bool
         and (change.service, change.build.branch) == (service, branch)
     }
     sources = {each.entry.source for each in fed} | {each.source for each in releases.values()}
-    if any(branch in _branches(base, service, source) for source in sources):
+    if any(branch in branches_at(base, service, source) for source in sources):
         return Proposal(False, "skipped", reason=f"The branch '{branch}' is still there.")
     if entry := next((each for each in fed if not _protected(base, each.id)), None):
-        return retire(workspace, entry.id, dry_run)
+        return retire(workspace, entry.id, dry_run, f"its branch {branch} is gone")
     reason = f"The ring of '{branch}' is protected." if fed else f"'{branch}' has no ring."
     return _closing(workspace, Proposal(False, "skipped", reason=reason), list(releases), dry_run)
 
@@ -69,11 +64,11 @@ def prune(workspace: Workspace, allow_many: bool, dry_run: bool) -> Proposal:
     rings = base.layout().rings().values()
     # Every branch list is read before anything is judged, so that one failure stops it all.
     sources = list(dict.fromkeys((ring.id.service, ring.entry.source) for ring in rings))
-    base.rt.each("Listing branches", lambda each: _branches(base, *each), sources)
+    base.rt.each("Listing branches", lambda each: branches_at(base, *each), sources)
     dead = [
         Leaving(str(ring.id), ring.build.commit, why)
         for ring in rings
-        if (why := _why_dead(base, ring)) and not _protected(base, ring.id)
+        if (why := why_dead(base, ring)) and not _protected(base, ring.id)
     ]
     if len(dead) > _MANY and 2 * len(dead) > len(rings) and not allow_many:
         raise RingkitError(
@@ -87,7 +82,7 @@ def prune(workspace: Workspace, allow_many: bool, dry_run: bool) -> Proposal:
         for pull, each in changes
         if isinstance(each, Release)
         and base.layout().find(each.service)
-        and each.build.branch not in _branches(base, each.service, each.source)
+        and each.build.branch not in branches_at(base, each.service, each.source)
     ]
     if not dead:
         pulls += [pull for pull, each in changes if isinstance(each, Retire) and each.pruning]
@@ -96,27 +91,6 @@ def prune(workspace: Workspace, allow_many: bool, dry_run: bool) -> Proposal:
     pulls += _reviving(changes, {each.id for each in dead})
     change = Retire(tuple(dead), pruning=True, forget=_forgettable(base))
     return _closing(workspace, propose(workspace, change, dry_run=dry_run), pulls, dry_run)
-
-
-def _branches(base: Snapshot, service: str, source: str) -> Collection[str]:
-    remote = base.sources(service).remote(source)
-    if remote.head not in remote.branches:
-        fault = "lacks its default branch" if remote.branches else "is empty"
-        raise RingkitError(
-            f"The branch list of {source} {fault}, so it cannot be trusted. Nothing was removed.",
-            "Check the repository and the token's access to it.",
-        )
-    return {name.split("/", 2)[-1] for name in remote.refs}  # Fabrikate takes a tag for a branch
-
-
-def _why_dead(base: Snapshot, ring: RingEntry) -> str | None:
-    branch, idle = ring.entry.branch, base.settings.prune.idle
-    if branch and branch not in _branches(base, ring.id.service, ring.entry.source):
-        return f"its branch {branch} is gone"
-    past = builds_of(base, ring.id) if idle else []
-    if idle and past and time.time() - past[0].time > seconds(idle):
-        return f"it has had no build for {idle}"
-    return None
 
 
 def _protected(base: Snapshot, ring: RingId) -> bool:

@@ -1,36 +1,152 @@
-"""Proposes an earlier build for a ring."""
+"""Proposes earlier builds: for one ring, for every ring with a build, or for a whole merge."""
+
+import logging
+import re
 
 from ringkit.base.errors import RingkitError, suggest
-from ringkit.changes.build_order import build_before
-from ringkit.changes.rollback import Rollback
+from ringkit.changes.build_order import earlier_builds
+from ringkit.changes.rollback import BackOut, Rollback
+from ringkit.judge.past import RecordedPast
+from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
-from ringkit.workspace.ring_history import PastBuild, builds_of
+from ringkit.steps import pulls
+from ringkit.workspace.ring_history import PastBuild, builds_of, holds_on, was_backed_out
+from ringkit.workspace.snapshot import Snapshot
 from ringkit.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
 
 
 def rollback(workspace: Workspace, ring: RingId, to: str | None, dry_run: bool) -> Proposal:
     base = workspace.base
     current = base.layout().ring(ring).build
-    past = [each for each in builds_of(base, ring) if each.build.commit]
-    held = base.notes(ring).rolled_back
-    if to:
-        target = _named(past, to, ring)
-    elif (index := build_before([each.build for each in past], current, held)) is not None:
-        target = past[index]
-    elif held:
-        return Proposal(False, "unchanged", reason=f"{ring} is back at its first build.")
-    else:
-        cause = f"{ring} has had no earlier pinned build."
-        raise RingkitError(cause, "Release one, or retire the ring.")
+    target = _named(base, ring, to) if to else _previous(base, ring)
+    if target is None:
+        return _no_earlier_build(base, ring)
     if target.build.identity == current.identity:
         return Proposal(False, "unchanged", reason=f"{ring} has that build.")
-    change = Rollback(ring.service, ring.ring, target.source, target.path, target.build, current)
+    proposal = propose(workspace, _step(base, ring, target), dry_run=dry_run)
+    if others := [each for each in _rings_with(base, ring.service, current) if each != ring]:
+        log.warning(
+            "%s still serves %s. To take it out of every ring, run: "
+            "ringkit rollback %s %s --everywhere",
+            *(", ".join(map(str, others)), current.tag, ring.service, others[0].ring),
+        )
+    return proposal
+
+
+def rollback_everywhere(workspace: Workspace, ring: RingId, dry_run: bool) -> Proposal:
+    base = workspace.base
+    build = base.layout().ring(ring).build
+    steps, left_out = _steps(base, _rings_with(base, ring.service, build))
+    if not steps:
+        return _no_earlier_build(base, ring)
+    title = f"Roll {build.tag} back out of every ring of {ring.service}"
+    topic = f"rollback/{ring.service}/_{build.commit[:10] or ring.ring}"
+    return _back_out(workspace, BackOut(topic, title, steps, left_out), dry_run)
+
+
+def undo(workspace: Workspace, name: str, dry_run: bool) -> Proposal:
+    base, commit = workspace.base, _merge_commit(workspace, name)
+    parent = workspace.clone.commit_of(f"{commit}^")
+    before = workspace.at(parent).base.layout().rings() if parent else {}
+    after, now = workspace.at(commit).base.layout().rings(), base.layout().rings()
+    moved = [
+        id
+        for id, entry in after.items()
+        if id not in before or before[id].build.identity != entry.build.identity
+    ]
+    if not moved:
+        raise RingkitError(f"{name} moved no ring's build.", "To undo anything else, revert it.")
+
+    rings, reasons = [], []
+    for id in moved:
+        build = after[id].build
+        if id in now and now[id].build.identity == build.identity:
+            if id in before and was_backed_out(base, id, before[id].build):
+                reasons.append(
+                    f"{id} would get back {before[id].build.tag}, which was rolled back."
+                )
+            else:
+                rings.append(id)
+        elif id in now and not was_backed_out(base, id, build):
+            reasons.append(f"{id} has moved on from {build.tag} to {now[id].build.tag}.")
+    steps, left_out = _steps(base, rings)
+    if not steps and (reasons or left_out):
+        remedy = "Roll each ring back by its name, with --to if need be."
+        raise RingkitError(f"Nothing can be undone. {' '.join([*reasons, *left_out])}", remedy)
+    if not steps:
+        return Proposal(False, "unchanged", reason=f"The builds of {name} are rolled back already.")
+    title = f"Undo the builds of {commit[:10]}"
+    change = BackOut(f"undo/{commit[:10]}", title, steps, (*reasons, *left_out))
+    return _back_out(workspace, change, dry_run)
+
+
+def _merge_commit(workspace: Workspace, name: str) -> str:
+    """The commit on the base that `name` means. A short number is a pull request's."""
+    clone, is_number = workspace.clone, re.fullmatch(r"#?[0-9]{1,6}", name)
+    if is_number or not (commit := clone.commit_of(name.replace("HEAD", workspace.tip, 1))):
+        if not is_number and re.fullmatch(r"[0-9a-fA-F]{7,64}", name):
+            raise RingkitError(f"{workspace.base.branch} has no commit {name}.", "Check the id.")
+        pull = pulls.find_merged(workspace, name)
+        commit = clone.commit_of(pull.merged_as) if pull.merged_as else None
+    if not (commit and clone.is_ancestor(commit, workspace.tip)):
+        remedy = "Give the commit that merged it, or close the pull request if it is open."
+        raise RingkitError(f"{name} is not merged into {workspace.base.branch}.", remedy)
+    return commit
+
+
+def _back_out(workspace: Workspace, change: BackOut, dry_run: bool) -> Proposal:
+    for why in change.left_out:
+        log.warning("Left out: %s", why)
     return propose(workspace, change, dry_run=dry_run)
 
 
-def _named(past: list[PastBuild], name: str, ring: RingId) -> PastBuild:
+def _steps(base: Snapshot, rings: list[RingId]) -> tuple[tuple[Rollback, ...], tuple[str, ...]]:
+    """A rollback for each ring that has an earlier build, and a sentence about each other one."""
+    targets = {ring: _previous(base, ring) for ring in rings}
+    steps = (_step(base, ring, target) for ring, target in targets.items() if target)
+    stuck = (ring for ring, target in targets.items() if not target)
+    advice = "has no earlier build, so it keeps this one. Retire it, or release another."
+    return tuple(steps), tuple(f"{ring} {advice}" for ring in stuck)
+
+
+def _step(base: Snapshot, ring: RingId, target: PastBuild) -> Rollback:
+    leaving = base.layout().ring(ring).build
+    return Rollback(ring.service, ring.ring, target.source, target.path, target.build, leaving)
+
+
+def _rings_with(base: Snapshot, service: str, build: Build) -> list[RingId]:
+    rings = base.layout().rings([service]).items()
+    return [id for id, entry in rings if entry.build.identity == build.identity]
+
+
+def _previous(base: Snapshot, ring: RingId) -> PastBuild | None:
+    past = [each for each in builds_of(base, ring) if each.build.commit]
+    current, held = base.layout().ring(ring).build, base.notes(ring).rolled_back
+    earlier = [past[n] for n in earlier_builds([each.build for each in past], current, held)]
+    # A build that was merged and never published would have to pass the gates, so prefer another.
+    record, folders = RecordedPast(base), [each.folder for each in base.environments]
+    published = (
+        each
+        for each in (earlier if base.settings.gates else ())
+        if any(record.was_published(ring, each.build, folder) for folder in folders)
+    )
+    return next(published, None) or next(iter(earlier), None)
+
+
+def _no_earlier_build(base: Snapshot, ring: RingId) -> Proposal:
+    if holds_on(base, ring):
+        return Proposal(False, "unchanged", reason=f"{ring} is back at its first build.")
+    raise RingkitError(
+        f"{ring} has had no earlier pinned build.", "Release one, or retire the ring."
+    )
+
+
+def _named(base: Snapshot, ring: RingId, name: str) -> PastBuild:
+    past = [each for each in builds_of(base, ring) if each.build.commit]
     exact = [p for p in past if name in (p.build.tag, p.build.build_id, p.build.digest)]
     by_commit = [each for each in past if len(name) >= 4 and each.build.commit.startswith(name)]
     if not exact and len({each.build.commit for each in by_commit}) > 1:

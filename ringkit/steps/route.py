@@ -18,6 +18,7 @@ def audience(
     rules: Sequence[str] | None,
     match_percent: int | None,
     weight: int | None,
+    override: str | None,
 ) -> Route:
     """The change, refused here if it could not be routed anywhere."""
     try:
@@ -26,7 +27,7 @@ def audience(
         matches = None if rules is None else tuple(dict.fromkeys(map(parse_match, rules)))
     except RingkitError as error:
         raise UsageError(error.cause, error.remedy) from None
-    return Route(service, ring, group, matches, match_percent, weight)
+    return Route(service, ring, group, matches, match_percent, weight, override)
 
 
 def route(workspace: Workspace, change: Route, dry_run: bool) -> Proposal:

@@ -28,6 +28,7 @@ class Hld:
     """Its files do not change while it is in use, so whatever is read from them is kept."""
 
     root: Path
+    revision: str  # its commit or tree; "" for a folder that is not in git
 
     def __init__(self, resources: Resources, environments: Sequence[str] = ()) -> None:
         self.resources = resources
@@ -105,6 +106,8 @@ class LocalHld(Hld):
         read_component(Folder(LocalTree(root)))  # if this is the wrong folder, say that first
         self.root = root
         self.repo: Repo | None = rt.git.around(root)
+        self.revision = (self.repo and self.repo.commit_of("HEAD")) or ""
+        self.uncommitted = self.repo.uncommitted_files(root) if self.repo and self.revision else []
         self.origin = self.repo.origin() if self.repo else None
         # With no origin, only an address from the command line may have the token, because a pull
         # request can change the one in ringkit.yaml.

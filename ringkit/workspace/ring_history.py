@@ -1,4 +1,4 @@
-"""A ring's earlier builds, read from the HLD's history."""
+"""A ring's past, read from the HLD's history."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.hld.layout import RingEntry, ring_in
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
+from ringkit.model.timeline import backed_out
 from ringkit.workspace.snapshot import Snapshot
 
 
@@ -20,20 +21,21 @@ class PastBuild:
     path: str
 
 
-def builds_of(hld: Snapshot, ring: RingId) -> list[PastBuild]:
-    """Newest first, back to when the ring was made. A ring that was made again starts afresh."""
-    if not (service := hld.layout().find(ring.service)):
-        return []
-    options = ("--first-parent", "--no-show-signature", "--format=%H %ct")
-    listing = hld.clone.run("log", *options, hld.revision, "--", *(f.path for f in service.files))
-    times = dict(line.split() for line in listing.splitlines())
+def builds_of(hld: Snapshot, ring: RingId, since: Build | None = None) -> list[PastBuild]:
+    """Newest first, back to when the ring was made. A ring that was made again starts afresh.
+
+    With `since`, nothing is read from before the service first had that build's tag.
+    """
+    times = _commits(hld, ring)
+    commits = list(times)
+    if since and since.tag:
+        first = next(reversed(_commits(hld, ring, f"-S{since.tag}")), None)
+        commits = commits[: commits.index(first) + 1] if first else []
     found: list[PastBuild] = []
-    for commit, entry in entries_at(hld, ring, list(times)):
+    for commit, entry in entries_at(hld, ring, commits):
         if entry is None:
             break
-        past = PastBuild(
-            entry.build, commit, int(times[commit]), entry.entry.source, entry.entry.path
-        )
+        past = PastBuild(entry.build, commit, times[commit], entry.entry.source, entry.entry.path)
         if found and found[-1].build.identity == entry.build.identity:
             found[-1] = past
         elif entry.build.tag:
@@ -41,11 +43,50 @@ def builds_of(hld: Snapshot, ring: RingId) -> list[PastBuild]:
     return found
 
 
+def stay_of(hld: Snapshot, ring: RingId, build: Build) -> PastBuild | None:
+    """The last time that the ring was given this build."""
+    past = builds_of(hld, ring, build)
+    return next((each for each in past if each.build.identity == build.identity), None)
+
+
+def backed_out_of(hld: Snapshot, ring: RingId) -> set[str]:
+    """The identities of all builds that were ever taken back, by `rollback` or by a revert."""
+    past = (each.build.identity for each in reversed(builds_of(hld, ring)))
+    return {*backed_out(past).ever, *(each.identity for each in hld.notes(ring).rolled_back)}
+
+
+def was_backed_out(hld: Snapshot, ring: RingId, build: Build) -> bool:
+    """Reads the ring's whole history only if it has had this build."""
+    if any(each.identity == build.identity for each in hld.notes(ring).rolled_back):
+        return True
+    return bool(stay_of(hld, ring, build)) and build.identity in backed_out_of(hld, ring)
+
+
+def holds_on(hld: Snapshot, ring: RingId) -> list[Build]:
+    """The builds that were backed out since the ring last had a new one."""
+    past = [each.build for each in builds_of(hld, ring, hld.layout().ring(ring).build)]
+    lately = backed_out(each.identity for each in reversed(past)).lately
+    return [*hld.notes(ring).rolled_back, *(each for each in past if each.identity in lately)]
+
+
+def was_stated_default(hld: Snapshot, ring: RingId) -> bool:
+    """Whether the HLD has ever made it the default ring, even if it is gone since."""
+    entries = entries_at(hld, ring, list(_commits(hld, ring, r"-G\*")))
+    return any(entry and entry.is_stated_default for _, entry in entries)
+
+
+def _commits(hld: Snapshot, ring: RingId, *filters: str) -> dict[str, int]:
+    """The commits that changed the files of the ring's service, newest first, with their times."""
+    if not (service := hld.layout().find(ring.service)):
+        return {}
+    return hld.clone.commit_times(hld.revision, [file.path for file in service.files], *filters)
+
+
 def entries_at(
     hld: Snapshot, ring: RingId, commits: Sequence[str]
 ) -> Iterator[tuple[str, RingEntry | None]]:
     """The ring as each commit has it. A commit that does not parse is skipped."""
-    paths = [file.path for file in hld.layout().service(ring.service).files]
+    paths = [file.path for file in hld.layout().service(ring.service).files] if commits else []
     contents = iter(hld.clone.contents([f"{each}:{path}" for each in commits for path in paths]))
     for commit in commits:
         files = {path: next(contents) or b"" for path in paths}

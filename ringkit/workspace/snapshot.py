@@ -57,7 +57,7 @@ class Snapshot(Hld):
         """A change can be proposed while the manifest repository is out of reach."""
         return self.resources.manifests_if_readable(self.settings)
 
-    def renderings_if_any(self, services: Collection[str]) -> list[Rendering] | None:
+    def renderings_if_any(self, services: Collection[str] | None) -> list[Rendering] | None:
         """None if it does not render, since a change may be about to fix that."""
         try:
             return self.renderings(services)

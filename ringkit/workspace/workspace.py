@@ -49,10 +49,10 @@ class Workspace:
         return cls._fetched(resources, clone, name)
 
     @classmethod
-    def around(cls, local: LocalHld, repo: Repo, commit: str, base: str | None) -> "Workspace":
-        """The user's checkout, at `commit`, as the head. `base` is a branch or a local commit."""
+    def around(cls, local: LocalHld, repo: Repo, base: str | None) -> "Workspace":
+        """The user's checkout as the head. `base` is a branch or a local commit."""
         branch = (base or local.rt.runner.build().target_branch or "").removeprefix("origin/")
-        url = local.origin or str(repo.path)
+        url, commit = local.origin or str(repo.path), local.revision
         branches = local.rt.git.remote(url).branches
         if not (branch or local.origin):  # HEAD is the branch under review, not the default one
             branch = next((name for name in ("main", "master") if name in branches), "")
@@ -89,11 +89,24 @@ class Workspace:
             base = Snapshot(base.resources, self.clone, commit, base.branch)
         return replace(self, base=base, head=base, fork=base)
 
-    def changed_files(self) -> list[str] | None:
-        """The files that the head changes. None where it is not stored in the clone."""
-        if not isinstance(self.head, Snapshot):
-            return None
-        return self.clone.changed_files(self.fork.revision, self.head.revision)
+    def merging(self, commit: str) -> "Workspace | None":
+        """With the result of merging this commit as the head. None where that conflicts."""
+        base, tree = self.base, self.clone.merged_tree(self.tip, commit)
+        return (
+            replace(self, head=Snapshot(base.resources, self.clone, tree, base.branch))
+            if tree
+            else None
+        )
+
+    def changed_files(self) -> list[str]:
+        head = self.head
+        uncommitted = head.uncommitted if isinstance(head, LocalHld) else []
+        return [*self.clone.changed_files(self.fork.revision, head.revision), *uncommitted]
+
+    def edited_services(self) -> set[str] | None:
+        """The services whose files the head changes. None if it changes any other HLD file."""
+        files = (each for each in self.changed_files() if not each.startswith(".ringkit/"))
+        return self.head.layout().services_with(files)
 
     @property
     def clone(self) -> Clone:

@@ -7,7 +7,7 @@ import click
 from ringkit.cli.common import Report, hld_option, proposing, ringkit_command
 from ringkit.model.pulls import PullRequest
 from ringkit.runtime import Runtime
-from ringkit.steps import pulls
+from ringkit.steps import pulls, rejudge
 from ringkit.workspace.workspace import Workspace
 
 
@@ -44,8 +44,8 @@ def show(rt: Runtime, name: str, hld: str | None) -> Report:
 @click.argument("name", metavar="ID")
 @proposing
 def merge(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_run: bool) -> Report:
-    """Merge a pull request, if the forge's rules allow. One that conflicts is refreshed first."""
-    acted = pulls.merge(Workspace.of_hld(rt, hld, manifests), name, dry_run)
+    """Merge a pull request, if its gates pass now and the forge's rules allow."""
+    acted = rejudge.merge(Workspace.of_hld(rt, hld, manifests), name, dry_run)
     return Report(acted, _line(acted))
 
 
@@ -64,8 +64,8 @@ def close(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_ru
 def refresh(
     rt: Runtime, name: str | None, hld: str | None, manifests: str | None, dry_run: bool
 ) -> Report:
-    """Apply again each pull request that no longer merges. The others keep their approvals."""
-    result = pulls.refresh(Workspace.of_hld(rt, hld, manifests), name, dry_run)
+    """Judge each pull request again: update, hold or close it. The others keep their approvals."""
+    result = rejudge.refresh(Workspace.of_hld(rt, hld, manifests), name, dry_run)
     failed = any(each.outcome == "failed" for each in result.pulls)
     return Report(result, "\n".join(map(_line, result.pulls)) or "None is open.", failed)
 

@@ -3,7 +3,7 @@
 import click
 
 from ringkit.base.errors import UsageError
-from ringkit.cli.common import Report, proposal_report, proposing, ringkit_command
+from ringkit.cli.common import Report, override_option, proposal_report, proposing, ringkit_command
 from ringkit.model.routing import DEFAULT_GROUP
 from ringkit.runtime import Runtime
 from ringkit.steps.route import audience, route
@@ -45,6 +45,7 @@ _PERCENT = click.IntRange(0, 100)
     is_flag=True,
     help="Make it the default ring. The old one stays reachable by its name.",
 )
+@override_option
 @proposing
 def command(
     rt: Runtime,
@@ -57,6 +58,7 @@ def command(
     match_percent: int | None,
     weight: int | None,
     default: bool,
+    override: str | None,
     hld: str | None,
     manifests: str | None,
     dry_run: bool,
@@ -82,5 +84,5 @@ def command(
         raise UsageError(
             "Nothing to change is given.", "Pass --group, --match, --weight or --default."
         )
-    change = audience(service, ring, *wanted)
+    change = audience(service, ring, *wanted, override)
     return proposal_report(route(Workspace.of_hld(rt, hld, manifests), change, dry_run))

@@ -6,6 +6,7 @@ entry's block in `cart/config/`. Nothing here fetches or renders.
 
 from ringkit.hld.layout.editing import LayoutEditor, Values
 from ringkit.hld.layout.reading import (
+    QUOTED_DEFAULT,
     RING_FOLDER,
     Layout,
     RingEntry,
@@ -19,6 +20,7 @@ from ringkit.hld.layout.reading import (
 )
 
 __all__ = [
+    "QUOTED_DEFAULT",
     "RING_FOLDER",
     "Layout",
     "LayoutEditor",

@@ -1,7 +1,7 @@
 """Finds the services and rings in an HLD's files."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -15,8 +15,13 @@ from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.builds import Build
 from ringkit.model.ids import COMMON, Environment, RingId
 from ringkit.model.objects import nested
+from ringkit.model.routing import DEFAULT_GROUP
 
 RING_FOLDER = "ring"
+# A chart that writes `group: {{ .Values.group }}` is valid YAML only if the value brings quotes.
+QUOTED_DEFAULT = f'"{DEFAULT_GROUP}"'
+_BUILD_KEYS = ("ringName", "branch", "branchName", "buildId", "buildDate", "commitId")
+_AUDIENCE_KEYS = ("group", "weight", "match", "matchPercent", "deploy", "replicas", "replicaCount")
 _RING_MARKS = ("commitId", "ringName", "branchName")
 
 
@@ -77,6 +82,37 @@ class RingEntry:
             build_id=self.text("buildId"),
             date=self.text("buildDate"),
         )
+
+    @property
+    def is_stated_default(self) -> bool:
+        return self.text("group") in (DEFAULT_GROUP, QUOTED_DEFAULT)
+
+    @property
+    def namespace(self) -> str:
+        return self.config.of(*self.values_path.chain).namespace[0]
+
+    @cached_property
+    def other_config(self) -> list[object]:
+        """All that the HLD says about the ring, apart from its build, audience and replicas."""
+        at, entry = self.values_path, self.entry
+        image = nested(self.values, "image").items()
+        own = {
+            key: value
+            for key, value in self.values.items()
+            if key not in (*_BUILD_KEYS, *_AUDIENCE_KEYS)
+        }
+        own["image"] = {k: v for k, v in image if k not in ("repository", "tag", "digest")}
+
+        def rest(config: Config, chain: tuple[str, ...]) -> Iterator[object]:
+            values = config.values
+            if chain == at.chain:
+                values = {k: v for k, v in values.items() if at.prefix and k != at.prefix[0]}
+            if values or config.disabled or config.namespace[0]:
+                yield chain, values, config.disabled, config.namespace
+            for name in sorted(config.mentioned):
+                yield from rest(config.of(name), (*chain, name))
+
+        return [own, entry.hooks, entry.repositories, *rest(self.config, ())]
 
     def feeder(self, default_branch: str | None) -> str | None:
         """The branch that feeds the ring. None for a ring that only promotions reach."""

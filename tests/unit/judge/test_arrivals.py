@@ -1,6 +1,6 @@
 import pytest
-
 from ringkit.judge.arrivals import arrivals
+
 from tests.support.renderings import effects, rendering, ring
 
 

@@ -1,0 +1,28 @@
+"""What a rule of confinement is given, and what it finds."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ringkit.judge.effects import RingState
+from ringkit.model.ids import RingId
+from ringkit.model.objects import Manifest, ObjectId
+from ringkit.model.settings import Settings
+
+
+@dataclass(frozen=True)
+class Confined:
+    ring: RingId
+    state: RingState
+    siblings: Sequence[RingState]  # the service's rings before the change, this one included
+    others: Sequence[Manifest]  # every object in the environment that is not this ring's
+    settings: Settings
+
+
+class Breach(NamedTuple):
+    subject: ObjectId
+    why: str  # completes a sentence that starts with the object
+    detail: object = None  # a published breach is the same one only if this is equal too
+
+
+Rule = Callable[[Confined], Iterable[Breach]]

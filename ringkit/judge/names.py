@@ -1,0 +1,42 @@
+"""Finds the names in the settings that match no ring, and so have no effect."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from ringkit import yamlio
+from ringkit.base.errors import suggest
+from ringkit.hld.settings import FILE
+from ringkit.model.objects import Finding
+from ringkit.workspace.hld import Hld
+
+
+def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
+    """The service `likely` is read first, since it may have all the rings that are named."""
+    settings = hld.settings
+    places: list[tuple[str, tuple[str, str | int]]] = [
+        *((name, ("gates", name)) for name in settings.gates),
+        *((name, ("order", n)) for n, name in enumerate(settings.order)),
+        *((name, ("autoMerge", n)) for n, name in enumerate(settings.auto_merge)),
+    ]
+    known = {ring for rule in settings.branches for ring in rule.rings or ()}
+    for services in ([likely], None):
+        known |= {ring.ring for ring in hld.layout().rings(services)} if places else set()
+        places = [(name, keys) for name, keys in places if not _matches(name, known, keys[0])]
+    # An HLD with no ring yet says nothing about which names are right.
+    for name, keys in places if places and hld.layout().rings() else ():
+        near = suggest(name, known)
+        if not near.startswith("Did") and (plain := name.lower().replace("/", "-")) != name:
+            near = f"Did you mean '{plain}'?"
+        line = yamlio.load(hld.root / FILE, FILE).line(*keys)
+        message = f"'{name}' in {keys[0]} matches no ring, and no rule in 'branches' gives one."
+        remedy = f"{near} If that ring is still to come, ignore this.".strip()
+        yield Finding("unknown-ring", message, remedy, FILE, line)
+
+
+def _matches(name: str, known: set[str], section: str) -> bool:
+    # A pattern is for rings that come and go, so it is wrong only if no ring could match it.
+    is_pattern = section == "autoMerge" and re.search(r"[*?[]", name)
+    if is_pattern and not re.search(r"[/_.A-Z ]", name):
+        return True
+    return any(fnmatchcase(each, name) if is_pattern else each == name for each in known)

@@ -1,0 +1,75 @@
+"""Answers the judge's questions about the past, from the HLD's and the manifests' histories."""
+
+from dataclasses import dataclass
+
+from ringkit.judge.effects import RingEffect
+from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
+from ringkit.model.timeline import backed_out
+from ringkit.publish.past import PublishedPast, blobs_of
+from ringkit.workspace import ring_history
+from ringkit.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class RecordedPast:
+    """Where the manifest repository is not set or cannot be read, the HLD's history decides."""
+
+    base: Snapshot
+
+    def _published(self, folder: str) -> PublishedPast | None:
+        return PublishedPast(self.base.manifests, folder) if self.base.manifests else None
+
+    def was_published(self, ring: RingId, build: Build, folder: str) -> bool:
+        published = self._published(folder)
+        return published is None or published.arrival(ring, build) is not None
+
+    def had_build(self, folder: str, effect: RingEffect) -> bool:
+        ring, new = effect.ring, effect.after
+        if not (new.build and new.entry and new.running == (new.build,)):
+            return False
+        stay = ring_history.stay_of(self.base, ring, new.build)
+        if not stay or stay.path != new.entry.entry.path or self._was_backed_out(effect):
+            return False
+        return self.was_published(ring, new.build, folder)
+
+    def had_files(self, folder: str, effect: RingEffect) -> bool:
+        if not (published := self._published(folder)) or self._was_backed_out(effect):
+            return False
+        old, new = blobs_of(effect.before.files), blobs_of(effect.after.files)
+        versions = published.versions({*effect.before.files, *effect.after.files})
+        states = [blobs for _, blobs in versions if blobs]
+        # The base may be ahead of what is published, and may itself have backed something out.
+        gone = backed_out([*states, old] if old else states).ever
+        if new not in states or new in gone:
+            return False
+        # Files can stay the same while the build changes, such as when only its commit does.
+        build = effect.after.build
+        return not build or self.was_published(effect.ring, build, folder)
+
+    def _was_backed_out(self, effect: RingEffect) -> bool:
+        arriving = (each for each in effect.after.running if each not in effect.before.running)
+        return any(ring_history.was_backed_out(self.base, effect.ring, each) for each in arriving)
+
+    def had_one_build(self, effect: RingEffect) -> bool:
+        return len(ring_history.builds_of(self.base, effect.ring)) <= 1
+
+    def was_default(self, ring: RingId) -> bool:
+        published = (self._published(each.folder) for each in self.base.environments)
+        stated = ring_history.was_stated_default(self.base, ring)
+        return stated or any(each and each.was_default(ring) for each in published)
+
+    def merged_at(self, ring: RingId, build: Build) -> int | None:
+        """When the HLD gave the ring this build. None if it never did, or has backed it out."""
+        base = self.base
+        stay = ring_history.stay_of(base, ring, build)
+        if self.has_now(ring, build):
+            # With no such stay, a file other than the service's common config sets the image.
+            times = {} if stay else base.clone.commit_times(base.revision, [], f"-S{build.tag}")
+            return stay.time if stay else next(iter(times.values()), None)
+        return stay.time if stay and not ring_history.was_backed_out(base, ring, build) else None
+
+    def has_now(self, ring: RingId, build: Build) -> bool:
+        layouts = (self.base.layout(each) for each in self.base.environments)
+        entries = (layout.rings([ring.service]).get(ring) for layout in layouts)
+        return any(each and each.build.identity == build.identity for each in entries)

@@ -1,0 +1,74 @@
+"""Decides whether a change is a rollback, by its effect and whatever made it."""
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from ringkit.judge.effects import Effects, RingEffect, RingState
+from ringkit.model.objects import dig
+
+
+class Past(Protocol):
+    """What a ring had before, in the environment `folder`."""
+
+    def had_files(self, folder: str, effect: RingEffect) -> bool:
+        """Whether its new files were published there, and never backed out."""
+
+    def had_build(self, folder: str, effect: RingEffect) -> bool:
+        """Whether its new build was published there, and never backed out."""
+
+    def had_one_build(self, effect: RingEffect) -> bool: ...
+
+
+def is_rollback(effects: Sequence[Effects], past: Past) -> bool:
+    """Each ring that changes returns to what it had, and nothing else changes but lost weight."""
+    returned = False
+    for one in effects:
+        if one.reaches_beyond(one.rings):
+            return False
+        for each in (ring for ring in one.rings if ring.changed):
+            if not each.after.files:  # taking back a ring's first release removes the ring
+                if not past.had_one_build(each):
+                    return False
+            elif not _loses_weight(each):
+                if not _returns(one.after.folder, each, past):
+                    return False
+                returned = True
+    return returned
+
+
+def _returns(folder: str, effect: RingEffect, past: Past) -> bool:
+    moved = effect.before.running != effect.after.running
+    if moved and _keeps_config(effect) and past.had_build(folder, effect):
+        return True
+    return past.had_files(folder, effect)
+
+
+def _loses_weight(effect: RingEffect) -> bool:
+    old, new = effect.before, effect.after
+    lighter = old.audience and new.audience and new.audience.weight < old.audience.weight
+    return bool(lighter) and old.running == new.running and _keeps_config(effect)
+
+
+def _keeps_config(effect: RingEffect) -> bool:
+    """Whether the HLD says the same of the ring as before, apart from its build and less weight."""
+    old, new = effect.before, effect.after
+    if not (old.entry and new.entry and old.build):
+        return False
+    same = old.entry.other_config == new.entry.other_config and _audience(old) == _audience(new)
+    gains = old.audience and new.audience and new.audience.weight > old.audience.weight
+    # ringkit writes a replica count only to keep the one that the ring has.
+    scaled = _stated_replicas(old) != _stated_replicas(new) and _replicas(old) != _replicas(new)
+    return same and not gains and not scaled
+
+
+def _audience(state: RingState) -> object:
+    ring = state.audience
+    return ring and (ring.group, ring.matches, ring.match_percent, ring.deploy)
+
+
+def _stated_replicas(state: RingState) -> object:
+    return state.entry and [state.entry.values.get(key) for key in ("replicas", "replicaCount")]
+
+
+def _replicas(state: RingState) -> set[object]:
+    return {str(dig(each.data, "spec", "replicas")) for each in state.objects if any(each.images())}

@@ -1,0 +1,28 @@
+"""What a sequence of states says about which of them were backed out."""
+
+from collections.abc import Hashable, Iterable
+from typing import Generic, NamedTuple, TypeVar
+
+State = TypeVar("State", bound=Hashable)
+
+
+class BackedOut(NamedTuple, Generic[State]):
+    ever: frozenset[State]
+    lately: frozenset[State]  # since the last time that a state arrived which was not a return
+
+
+def backed_out(states: Iterable[State]) -> BackedOut[State]:
+    """`states` is oldest first. A return to a state backs out all that came after it."""
+    kept: list[State] = []
+    ever: set[State] = set()
+    lately: set[State] = set()
+    for state in states:
+        if state in kept:
+            after = kept.index(state) + 1
+            ever.update(kept[after:])
+            lately.update(kept[after:])
+            del kept[after:]
+        else:
+            kept.append(state)
+            lately.clear()
+    return BackedOut(frozenset(ever), frozenset(lately))

@@ -1,0 +1,79 @@
+"""What one environment had published in the past, from the manifest repository's history."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
+from ringkit.publish.manifest_repo import ManifestRepo, foreign_file
+from ringkit.publish.record import mark_of, record_path
+from ringkit.render.rendering import Output
+from ringkit.render.routes import rings_in
+
+Blobs = frozenset[tuple[str, str]]  # some files, each as its path and the id of its content
+
+
+def blobs_of(texts: Mapping[str, str]) -> Blobs:
+    """The ids that git would give to these files."""
+    contents = {path: text.encode() for path, text in texts.items()}
+    return frozenset(
+        (path, hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest())
+        for path, content in contents.items()
+    )
+
+
+@dataclass(frozen=True)
+class PublishedPast:
+    manifests: ManifestRepo
+    folder: str
+
+    def arrival(self, ring: RingId, build: Build) -> tuple[str, int] | None:
+        """The last commit that put the build in the ring or took it out, and its time."""
+        if not (tip := self.manifests.tip):
+            return None
+        mark, record = json.dumps(mark_of(ring, build)), record_path(self.folder)
+        found = self.manifests.whole().commit_times(tip, [record], "-1", f"-S{mark}")
+        return next(iter(found.items()), None)
+
+    def at(self, commit: str, paths: Collection[str]) -> Blobs:
+        if not paths:
+            return frozenset()
+        listing = self.manifests.whole().run("ls-tree", "-r", "-z", commit, "--", *paths)
+        entries = (each.partition("\t") for each in listing.split("\0") if each)
+        return frozenset((path, details.split()[2]) for details, _, path in entries)
+
+    def versions(self, paths: Collection[str], after: str = "") -> list[tuple[int, Blobs]]:
+        """Each state that these files have had since a commit, oldest first, with its time."""
+        files = dict(self.at(after, paths)) if after else {}
+        found = []
+        for time, changed in self._changes(paths, *([f"^{after}"] if after else [])):
+            files |= changed
+            found.append((time, frozenset(each for each in files.items() if each[1])))
+        return found
+
+    def outputs(self, blobs: Blobs) -> list[Output]:
+        files = sorted(blobs)
+        contents = self.manifests.whole().contents([blob for _, blob in files])
+        return [foreign_file(p, each or b"") for (p, _), each in zip(files, contents, strict=True)]
+
+    def was_default(self, ring: RingId) -> bool:
+        changes = self._changes([f"{self.folder}/{ring.service}"], r"-G\*")
+        blobs = frozenset(each for _, changed in changes for each in changed.items() if each[1])
+        rings, _ = rings_in(self.outputs(blobs))
+        return any(each.is_default and each.ring == ring.ring for each in rings)
+
+    def _changes(
+        self, paths: Collection[str], *filters: str
+    ) -> Iterator[tuple[int, dict[str, str]]]:
+        """Each commit's time, and the new id of each file that it changed; "" for a deletion."""
+        if not (paths and (tip := self.manifests.tip)):
+            return
+        options = ("--first-parent", "--reverse", "--raw", "--root", "--no-abbrev", "--no-renames")
+        form = ("-z", "--no-show-signature", "--format=%x01%ct")
+        log = self.manifests.whole().run("log", *options, *form, *filters, tip, "--", *paths)
+        for entry in log.split("\x01")[1:]:
+            time, *fields = entry.split("\0")
+            pairs = zip(fields[1::2], (each.split()[3] for each in fields[:-1:2]), strict=True)
+            yield int(time), {path: blob if blob.strip("0") else "" for path, blob in pairs}

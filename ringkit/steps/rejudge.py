@@ -1,0 +1,140 @@
+"""Judges an open pull request again by the base as it is now, and merges or refreshes it."""
+
+import contextlib
+import logging
+
+from ringkit.base.errors import Outage, RingkitError
+from ringkit.base.retry import rounds
+from ringkit.forges import MergeConflict, MergeRefused
+from ringkit.hld.settings import FILE
+from ringkit.judge.judgement import judge
+from ringkit.model.pulls import PullRequest
+from ringkit.model.results import PullLink, Value
+from ringkit.proposals.branch import proposed_on
+from ringkit.proposals.change import Change
+from ringkit.proposals.description import Gated, insist_on_gates
+from ringkit.proposals.propose import propose
+from ringkit.steps.change_kinds import change_in
+from ringkit.steps.pulls import Acted, find, left_behind, open_pulls
+from ringkit.workspace.workspace import Workspace
+
+log = logging.getLogger(__name__)
+
+
+class Refreshed(Value, frozen=True):
+    changed: bool
+    pulls: list[Acted]
+
+
+def merge(workspace: Workspace, name: str, dry_run: bool) -> Acted:
+    pull = find(workspace, name)
+    link = PullLink.of(pull)
+    if pull.state == "closed":
+        raise RingkitError(f"Pull request {pull.id} is closed.", "Propose the change again.")
+    if pull.state == "merged":
+        if left_behind(workspace, pull) and not dry_run:
+            with contextlib.suppress(MergeRefused):  # the branch holds a later change
+                workspace.forge.merge(pull, workspace.branches[pull.branch])
+        return Acted(False, "unchanged", link, f"None is open. The last to merge: {pull.title}")
+
+    workspace = workspace.on(pull.base)
+    for attempt in rounds(f"{workspace.clone.url} ({pull.base})"):
+        workspace = workspace.refetched() if attempt else workspace
+        if (head := workspace.branches.get(pull.branch)) is None:
+            if find(workspace, name).state == "merged":
+                return Acted(False, "unchanged", link, "It is merged already.")
+            raise RingkitError(
+                f"The branch of pull request {pull.id} is gone.", "Propose it again."
+            )
+        acted = _brought_up_to_date(workspace, pull, head, dry_run)
+        if acted.outcome in ("closed", "merged"):
+            return acted
+        if dry_run:
+            return Acted(True, "dry-run", link)
+        if acted.changed or workspace.clone.merged_tree(workspace.tip, head) is None:
+            continue
+        try:
+            workspace.forge.lift_hold(pull, head)
+            workspace.forge.merge(pull, head)
+        except MergeConflict:
+            if workspace.clone.remote().branches.get(pull.base) == workspace.tip:
+                raise
+        else:
+            return Acted(True, "merged", link)
+    raise AssertionError("rounds() raises when it runs out")
+
+
+def refresh(workspace: Workspace, name: str | None, dry_run: bool) -> Refreshed:
+    """One pull request that cannot be refreshed does not stop the others."""
+    results: list[Acted] = []
+    for pull in [find(workspace, name)] if name else open_pulls(workspace):
+        if results and results[-1].outcome not in ("unchanged", "held"):
+            workspace = workspace.refetched()
+        try:
+            results.append(_refreshed(workspace.on(pull.base), pull, dry_run))
+        except RingkitError as error:
+            if name:
+                raise
+            log.warning("Pull request %s was not refreshed: %s", pull.id, error)
+            outcome = "failed" if isinstance(error, Outage) else "refused"
+            results.append(Acted(False, outcome, PullLink.of(pull), error.cause))
+    return Refreshed(any(each.changed for each in results), results)
+
+
+def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
+    link, forge, head = PullLink.of(pull), workspace.forge, workspace.branches.get(pull.branch)
+    if pull.state != "open" or head is None:
+        return Acted(False, "unchanged", link)
+    try:
+        acted = _brought_up_to_date(workspace, pull, head, dry_run)
+    except RingkitError as error:
+        # A person's work is never closed, and neither is a branch that was pushed meanwhile.
+        ours = not proposed_on(workspace.base, head).foreign
+        if isinstance(error, Gated) and error.failed and ours:
+            if workspace.clone.remote().branches.get(pull.branch) != head:
+                return Acted(False, "unchanged", link)
+            if not dry_run:
+                forge.close(pull)
+            return Acted(True, "closed", link, error.cause)
+        if not dry_run:
+            forge.hold(pull, head, error.cause)
+        if isinstance(error, Gated):
+            return Acted(False, "held", link, error.cause)
+        raise
+    if acted.outcome == "unchanged" and not dry_run and forge.lift_hold(pull, head):
+        # The hold cancelled auto-merge. Proposing again restores that where the policy allows it.
+        return _brought_up_to_date(workspace, pull, head, dry_run, reapply=True)
+    return acted
+
+
+def _brought_up_to_date(
+    workspace: Workspace, pull: PullRequest, head: str, dry_run: bool, reapply: bool = False
+) -> Acted:
+    """Raises Gated if a gate objects. A head that is still right stays, with its approvals."""
+    link, proposed = PullLink.of(pull), proposed_on(workspace.base, head)
+    merged, change = workspace.merging(head), change_in(proposed.record)
+    if change is None or proposed.foreign:
+        if merged is None or proposed.dropped:
+            fault = "conflicts" if merged is None else f"has commits that {pull.base} has dropped"
+            raise RingkitError(
+                f"Pull request {pull.id} {fault}, and has work that is not ringkit's.",
+                f"Resolve it by hand, or close it and propose the change again: {pull.url}",
+            )
+        insist_on_gates(judge(merged))
+        return Acted(False, "unchanged", link)
+    if merged and not (reapply or proposed.dropped or _is_outdated(workspace, change, head)):
+        insist_on_gates(judge(merged, change.rings))
+        return Acted(False, "unchanged", link)
+    proposal = propose(workspace, change, dry_run=dry_run, following=True)
+    outcome = "merged" if proposal.auto_merge == "merged" else proposal.outcome
+    return Acted(proposal.changed, outcome, proposal.pr or link, proposal.reason)
+
+
+def _is_outdated(workspace: Workspace, change: Change, head: str) -> bool:
+    """Whether its reason, its services or the settings have changed, even with no conflict."""
+    if not (names := {ring.service for ring in change.rings}):
+        return False
+    paths = [FILE, *(each.folder.path for each in workspace.base.layout().services(names))]
+    if workspace.clone.ask("diff", "--quiet", f"{head}...{workspace.tip}", "--", *paths) is None:
+        return True
+    return change.has_lapsed(workspace.base)
