@@ -98,7 +98,7 @@ class Promote(Change, frozen=True, tag="promote"):
         keep_audience(base, draft, self.rings)
         confirm_builds(draft, self.rings)
         for ring in self.rings:
-            note_arrival(draft, ring, self.override)
+            note_arrival(base, draft, ring, self.override)
         what = self.moves[0].service if len(self.moves) == 1 else f"{len(self.moves)} services"
         title = f"Promote {what} from {self.origin} to {self.ring}"
         return Intent(title, may_merge=True, keeps_commits=True, override=self.override)

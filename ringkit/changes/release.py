@@ -93,5 +93,5 @@ class Release(Change, frozen=True, tag="release"):
             log.info(message, ring, groups[ring], asks)
         confirm_builds(draft, [ring])
         if not current or draft.layout().ring(ring).build.identity != current.build.identity:
-            note_arrival(draft, ring, self.override)
+            note_arrival(base, draft, ring, self.override)
         return Intent(f"Release {build.tag} to {ring}", may_merge=True, override=self.override)

@@ -16,6 +16,7 @@ from ringkit.model.names import DEFAULT_VERSION, is_label, ring_name
 from ringkit.model.objects import dig
 from ringkit.render.rendering import Rendering
 from ringkit.render.rings import objects_of
+from ringkit.workspace.ring_history import holds_on
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 log = logging.getLogger(__name__)
@@ -105,7 +106,10 @@ def _running_image(entry: RingEntry, renderings: list[Rendering]) -> str:
     return running[0]
 
 
-def note_arrival(draft: Draft, ring: RingId, override: str) -> None:
-    """A new build clears the ring's notes. An override is noted for that build alone."""
-    note = Override(draft.layout().ring(ring).build.identity, override) if override else None
-    write_notes(draft.root, ring, RingNotes(1, override=note))
+def note_arrival(base: Snapshot, draft: Draft, ring: RingId, override: str) -> None:
+    """A new commit ends the ring's holds. An override is noted for this build alone."""
+    build, had = draft.layout().ring(ring).build, base.layout().rings([ring.service]).get(ring)
+    is_rebuild = had and had.build.commit == build.commit and not override
+    holds = tuple(dict.fromkeys(holds_on(base, ring))) if is_rebuild else ()
+    note = Override(build.identity, override) if override else None
+    write_notes(draft.root, ring, RingNotes(1, holds, note))

@@ -10,9 +10,10 @@ from tests.support.world import prebuilt
 PROMOTE = ("promote", "cart", "--from", "canary")
 
 
-def gated(sh, gates, *release):
+def gated(sh, gates, *release, env=()):
     """A world whose canary is ahead of its gated main."""
     world = prebuilt(sh, "cart", settings="order: [canary, main]\n", shipped=["main"])
+    sh.env.update(env)
     world.ship("cart", "canary", None, *release)
     world.settings = (world.pull() / "ringkit.yaml").read_text()
     set_gates(world, gates)
@@ -32,7 +33,7 @@ def hours_ago(hours):
 
 
 def test_a_build_must_soak_in_the_ring_before(sh):
-    world = gated(sh, "{soak: 2h}")
+    world = gated(sh, "{soak: 2h}", env=hours_ago(4))  # no soak starts before the merge
     assert "cart/canary is not published" in refusal(sh)
     world.publish(env=hours_ago(1))
     assert "for 60 minutes of the 2h" in refusal(sh)

@@ -40,4 +40,4 @@ def rendering(*rings, folder="prod", others=()):
 
 
 def effects(before, after):
-    return effects_of(before, after, ["cart"], (before.builds, after.builds))
+    return effects_of(before, after, ["cart"])

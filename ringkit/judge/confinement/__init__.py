@@ -7,7 +7,7 @@ from ringkit.judge.confinement.rule import Breach, Confined, Rule
 from ringkit.judge.effects import Effects, RingState
 from ringkit.model.ids import RingId
 from ringkit.model.settings import Settings
-from ringkit.render.rendering import Rendering
+from ringkit.render.rendering import ROUTES, Rendering
 
 _RULES: tuple[Rule, ...] = (
     kinds.breaches,
@@ -40,6 +40,10 @@ def breaches(
 def _found(
     ring: RingId, state: RingState, side: Rendering, siblings: list[RingState], settings: Settings
 ) -> list[Breach]:
-    others = [each for each in side.manifests() if each.file not in state.files]
+    # A generated route or Service says no more than the Ring that it comes from.
+    files = (
+        o for path, o in side.outputs.items() if path not in state.files and o.origin != ROUTES
+    )
+    others = [each for file in files for each in file.manifests]
     confined = Confined(ring, state, siblings, others, settings)
     return [each for rule in _RULES for each in rule(confined)]

@@ -2,11 +2,10 @@
 
 import pytest
 
-from ringkit.changes.build_order import build_before, is_held, is_older, outranks_promotion
+from ringkit.changes.build_order import earlier_builds, is_held, is_older, outranks_promotion
 from ringkit.model.builds import Build
 
 PATHS = {"a": "a", "b": "ab", "c": "abc", "h": "ah", "x": "abx", "y": "abxy"}
-DATES = "abhcxy"
 
 
 class Graph:
@@ -18,9 +17,6 @@ class Graph:
 
     def contains(self, newer, older):
         return bool(older) and older in PATHS.get(newer, "")
-
-    def date(self, commit):
-        return str(DATES.index(commit))
 
 
 def build(text):
@@ -67,7 +63,7 @@ def test_a_short_commit_of_digits_is_no_build_number():
         ("h", "c", "a", True, True),
         ("h", "b", "h", True, False),
         ("h", "b", "h", False, True),
-        ("h", "c", "h", False, False),
+        ("h", "c", "h", False, True),
         ("z", "b", "z", False, False),  # the ring's commit is gone
     ],
 )
@@ -85,6 +81,8 @@ def test_which_build_a_promotion_leaves_alone(current, promoted, when_proposed, 
         ("b", ["c"], True),
         ("c", ["b"], False),
         ("a", ["b"], False),
+        ("a2", ["b"], False),
+        ("a2", ["a2"], True),
     ],
 )
 def test_which_build_is_held(new, rolled_back, held):
@@ -92,9 +90,18 @@ def test_which_build_is_held(new, rolled_back, held):
 
 
 @pytest.mark.parametrize(
-    ("past", "rolled_back", "index"),
-    [("cba", "", 1), ("a", "", None), ("bcba", "c", 3), ("abcba", "cb", None), ("cba", "b", 2)],
+    ("past", "rolled_back", "earlier"),
+    [
+        ("cba", "", "ba"),
+        ("a", "", ""),
+        ("bcba", "c", "a"),
+        ("bcba", "", "a"),
+        ("abcba", "cb", ""),
+        ("cba", "b", "a"),
+        ("xbcba", "", "bba"),
+    ],
 )
-def test_which_build_a_rollback_returns_to(past, rolled_back, index):
+def test_which_builds_a_rollback_may_return_to(past, rolled_back, earlier):
     builds = [build(each) for each in past]
-    assert build_before(builds, builds[0], [build(each) for each in rolled_back]) == index
+    found = earlier_builds(builds, builds[0], [build(each) for each in rolled_back])
+    assert "".join(past[index] for index in found) == earlier

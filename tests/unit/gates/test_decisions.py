@@ -19,14 +19,36 @@ NOW, HOUR = 1_000_000, 3600
         ({"prod": (OLD, 9)}, False, [("failed", None)]),
         ({"prod": (NEW, 0.5)}, True, [("wait", NOW + 1.5 * HOUR)]),
         ({"prod": (NEW, 2)}, True, [("passed", None)]),
-        ({"prod": (NEW, -1)}, True, [("wait", NOW + 3 * HOUR)]),
+        ({"prod": (NEW, -1)}, True, [("wait", NOW + 2 * HOUR)]),
         ({"eu": (NEW, 3), "us": (NEW, 1)}, True, [("passed", None), ("wait", NOW + HOUR)]),
     ],
 )
 def test_soak(stays, merged, readings):
-    candidate = Candidate(NEW, Gates(soak="2h"), RingId("cart", "canary"), merged)
-    stays = {name: soak.Stay(build, NOW - hours * HOUR) for name, (build, hours) in stays.items()}
+    candidate = Candidate(NEW, Gates(soak="2h"), RingId("cart", "canary"), merged, 0)
+    stays = {
+        name: soak.Stay(build, [(NOW - hours * HOUR, "")]) for name, (build, hours) in stays.items()
+    }
     assert [(each.state, each.until) for each in soak.decide(candidate, stays, NOW)] == readings
+
+
+@pytest.mark.parametrize(
+    ("merged", "publishes", "state", "left"),
+    [
+        (0.5, [(9, "")], "wait", 1.5),
+        (None, [(9, "")], "failed", None),
+        (9, [(9, "pods"), (1, "")], "wait", 1),
+        (9, [(9, ""), (8.5, "audience"), (1, "")], "wait", 0.5),
+        (9, [(9, ""), (1, "pods")], "wait", None),
+        (9, [(9, ""), (8, "pods"), (1, "")], "passed", None),
+        (9, [(1, "pods"), (9, "")], "wait", 1),  # the second publisher's clock is slow
+    ],
+)
+def test_soak_counts_the_hours_served_since_the_merge(merged, publishes, state, left):
+    merged_at = merged and NOW - merged * HOUR
+    candidate = Candidate(NEW, Gates(soak="2h"), RingId("cart", "canary"), True, merged_at)
+    stay = soak.Stay(NEW, [(NOW - hours * HOUR, lack) for hours, lack in publishes])
+    (reading,) = soak.decide(candidate, {"prod": stay}, NOW)
+    assert (reading.state, reading.until) == (state, left and NOW + left * HOUR)
 
 
 @pytest.mark.parametrize(

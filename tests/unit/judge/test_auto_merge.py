@@ -2,10 +2,11 @@ import pytest
 
 from ringkit.judge.auto_merge import obstacles
 from ringkit.model.ids import RingId
+from ringkit.model.routing import RouterSettings
 from tests.support.renderings import effects, rendering, ring, thing
 
 MAIN, BETA = ring("main", group="*"), ring("beta")
-MAINS_LABELS = {"service": "cart", "version": "v1", "branch": "main"}
+STAFF = ring("staff", match=[{"header": "Group", "regex": "staff-.*"}])
 TRAFFIC = "which ring gets some requests"
 
 
@@ -24,13 +25,19 @@ TRAFFIC = "which ring gets some requests"
         ([MAIN, BETA], [MAIN, ring("beta", path="/pay")], TRAFFIC),
         ([MAIN, BETA], [MAIN, BETA, ring("other")], TRAFFIC),
         ([MAIN, BETA], [ring("main", "2", group="*"), BETA], "not the ring's own"),
-        ([MAIN, BETA], [MAIN, ring("beta", labels=MAINS_LABELS)], "another ring's labels"),
+        ([ring("other")], [ring("other"), ring("beta", group="*")], None),
+        ([BETA], [ring("beta", group="*")], None),
+        ([STAFF], [STAFF, ring("beta", group="staff-eu")], TRAFFIC),
         ([MAIN, BETA], [MAIN, ring("beta", extra=[thing("Service", "x")])], "of its own making"),
         ([MAIN, BETA], [MAIN, ring("beta", extra=[thing("ConfigMap", "x")])], None),
     ],
 )
 def test_what_keeps_a_change_to_one_ring_from_merging_by_itself(before, after, why):
     found = list(
-        obstacles(effects(rendering(*before), rendering(*after)), [RingId("cart", "beta")])
+        obstacles(
+            effects(rendering(*before), rendering(*after)),
+            [RingId("cart", "beta")],
+            RouterSettings(),
+        )
     )
     assert why in found[0] if why else not found
