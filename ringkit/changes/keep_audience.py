@@ -50,7 +50,7 @@ def _write(base: Snapshot, draft: Draft, ring: RingId, key: str, values: Sequenc
     if key == "match" and any(key in draft.layout(e).ring(ring).values for e in environments):
         return  # Fabrikate joins lists, so the HLD's own matches would be there twice
     if key == "replicas":
-        said = values_target(base, ring.service, draft.layout().ring(ring).entry).values
+        said = values_target(base, draft, ring, draft.layout().ring(ring).entry).values
         key = "replicaCount" if "replicaCount" in said else key
     if all(value == values[0] for value in values):
         draft.editor.set_values(ring, {(key,): values[0]})

@@ -9,7 +9,9 @@ from ringkit.changes.build_order import is_held, outranks_promotion
 from ringkit.changes.default_ring import group_for, promotion_starts_default
 from ringkit.changes.groups import groups_of, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
+from ringkit.hld.pins import Pins
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.results import Value
@@ -21,12 +23,13 @@ from ringkit.workspace.snapshot import Draft, Snapshot
 log = logging.getLogger(__name__)
 
 
-class Move(Value, frozen=True):
+class Move(Value, frozen=True, omit_defaults=True):
     service: str
     source: str
     path: str
     build: Build
     replacing: str  # the identity of the build that the ring had; "" where it is to be made
+    pins: Pins = ()
 
 
 class Promote(Change, frozen=True, tag="promote"):
@@ -35,6 +38,7 @@ class Promote(Change, frozen=True, tag="promote"):
     moves: tuple[Move, ...]
     selection: tuple[str, ...] = ()  # the services asked for; empty for all
     override: str = ""
+    resolve: bool = False  # `edit` must still pin what the moves do not; never so in a pull request
 
     @property
     def topic(self) -> str:
@@ -56,6 +60,8 @@ class Promote(Change, frozen=True, tag="promote"):
             log.warning("Left out: %s", left_out)
         if not moves:
             raise Declined("unchanged", f"{self.ring} has what {self.origin} has.")
+        if self.resolve and isinstance(pending, Promote):
+            moves = tuple(_with_proposed_pins(move, pending) for move in moves)
         return replace(self, moves=moves)
 
     def _why_not(self, base: Snapshot, move: Move) -> str | None:
@@ -87,7 +93,9 @@ class Promote(Change, frozen=True, tag="promote"):
         for move, ring in zip(self.moves, self.rings, strict=True):
             current = base.layout().service(move.service).rings.get(self.ring)
             groups = groups_of(base, move.service, rendered)
-            set_build(base, draft, ring, move.build, source=move.source, path=move.path)
+            set_build(
+                base, draft, ring, move.build, source=move.source, path=move.path, pins=move.pins
+            )
             if current is None:
                 default = base.history(move.service, move.source).default_branch
                 starts = promotion_starts_default(self.ring, default, base.settings.order)
@@ -96,9 +104,30 @@ class Promote(Change, frozen=True, tag="promote"):
             elif "group" not in current.values:
                 draft.editor.set_values(ring, {("group",): groups[ring]})
         keep_audience(base, draft, self.rings)
-        confirm_builds(draft, self.rings)
+        renderings = confirm_builds(draft, self.rings)
+        pins = {ring: move.pins for move, ring in zip(self.moves, self.rings, strict=True)}
         for ring in self.rings:
+            # The source ring may have no pins yet, or may disable a chart that this one renders.
+            if self.resolve:
+                pins[ring] = complete_pins(base, draft, ring, pins[ring], renderings)
             note_arrival(base, draft, ring, self.override)
         what = self.moves[0].service if len(self.moves) == 1 else f"{len(self.moves)} services"
         title = f"Promote {what} from {self.origin} to {self.ring}"
-        return Intent(title, may_merge=True, keeps_commits=True, override=self.override)
+        moves = tuple(replace(m, pins=pins[RingId(m.service, self.ring)]) for m in self.moves)
+        return Intent(
+            title,
+            moved_pins(base, pins),
+            may_merge=True,
+            keeps_commits=True,
+            override=self.override,
+            completed=replace(self, moves=moves, resolve=False),
+        )
+
+
+def _with_proposed_pins(move: Move, pending: Promote) -> Move:
+    """A rerun keeps the pins that the open pull request added to the source ring's."""
+    for other in pending.moves:
+        same = (other.service, other.build.identity) == (move.service, move.build.identity)
+        if same and set(move.pins) <= set(other.pins):
+            return replace(move, pins=other.pins)
+    return move

@@ -2,11 +2,15 @@
 
 import logging
 
+from msgspec.structs import replace
+
 from ringkit.base.errors import RingkitError
 from ringkit.changes.build_order import is_held, is_older
 from ringkit.changes.default_ring import group_for
 from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
+from ringkit.hld.pins import Pins
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.routing import DEFAULT_GROUP
@@ -29,6 +33,8 @@ class Release(Change, frozen=True, tag="release"):
     build: Build
     first_default: bool = False  # it becomes the default ring if the service has none
     override: str = ""
+    pins: Pins = ()
+    resolve: bool = False  # `edit` must still look the pins up; never so in a pull request
 
     @property
     def topic(self) -> str:
@@ -69,6 +75,16 @@ class Release(Change, frozen=True, tag="release"):
             if is_held(history, build, has, holds_on(base, ring)):
                 remedy = "Push a new commit, or pass --override with a reason."
                 raise Declined("skipped", f"{ring} was rolled back from this commit. {remedy}")
+
+        # A rerun keeps the pins that this build was first given.
+        if (
+            self.resolve
+            and current
+            and self.build.in_place_of(current.build).identity == current.build.identity
+        ):
+            return replace(self, pins=base.pins(ring), resolve=False)
+        if isinstance(pending, Release) and pending.build.identity == self.build.identity:
+            return replace(self, pins=pending.pins, resolve=False)
         return self
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
@@ -80,7 +96,14 @@ class Release(Change, frozen=True, tag="release"):
         groups = groups_of(base, self.service, rendered)
         taken = {group for other, group in groups.items() if other != ring}
         asks = set_build(
-            base, draft, ring, build, source=self.source, path=self.path, branch=build.branch
+            base,
+            draft,
+            ring,
+            build,
+            source=self.source,
+            path=self.path,
+            pins=self.pins,
+            branch=build.branch,
         ).group
         if not stated:
             has = groups.get(ring, "") if ring in rendered else ""
@@ -91,7 +114,15 @@ class Release(Change, frozen=True, tag="release"):
         elif asks not in {"", DEFAULT_GROUP, *taken} and groups[ring] not in (asks, DEFAULT_GROUP):
             message = "The HLD gives %s the group '%s', which outranks the branch's '%s'."
             log.info(message, ring, groups[ring], asks)
-        confirm_builds(draft, [ring])
+        renderings, pins = confirm_builds(draft, [ring]), self.pins
+        if self.resolve:
+            pins = complete_pins(base, draft, ring, pins, renderings)
         if not current or draft.layout().ring(ring).build.identity != current.build.identity:
             note_arrival(base, draft, ring, self.override)
-        return Intent(f"Release {build.tag} to {ring}", may_merge=True, override=self.override)
+        return Intent(
+            f"Release {build.tag} to {ring}",
+            moved_pins(base, {ring: pins}),
+            may_merge=True,
+            override=self.override,
+            completed=replace(self, pins=pins, resolve=False),
+        )

@@ -9,6 +9,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.base.markdown import code
 from ringkit.changes.groups import stated_group
 from ringkit.hld.layout import RingEntry, origin_of
+from ringkit.hld.pins import write_pins
 from ringkit.hld.ring_notes import RingNotes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.durations import seconds
@@ -70,6 +71,7 @@ class Retire(Change, frozen=True, tag="retire"):
                 write_notes(draft.root, ring, RingNotes(1))
         for ring in self.rings:
             draft.editor.remove(ring)
+            write_pins(draft.root, ring)
             write_notes(draft.root, ring, RingNotes(1, retired=origin_of(ring)))
         what = self.leaving[0].ring if len(self.leaving) == 1 else f"{len(self.leaving)} rings"
         notes = tuple(f"- {code(each.ring)}: {code(each.why)}" for each in self.leaving if each.why)

@@ -5,12 +5,13 @@ from msgspec.structs import replace
 from ringkit.base.markdown import code
 from ringkit.changes.groups import groups_of, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.ring_pins import moved_pins
 from ringkit.changes.set_build import confirm_builds, set_build
 from ringkit.hld.ring_notes import RingNotes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.proposals.change import Change, Declined, Intent
-from ringkit.workspace.ring_history import holds_on
+from ringkit.workspace.ring_history import holds_on, last_pins
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -78,9 +79,12 @@ def _roll_back(
 ) -> Intent:
     rings = [step.id for step in steps]
     rendered = rendered_rings(base, {ring.service for ring in rings})
+    pins = {step.id: last_pins(base, step.id, step.build) for step in steps}
     for ring, step in zip(rings, steps, strict=True):
         group = groups_of(base, ring.service, rendered)[ring]
-        target = set_build(base, draft, ring, step.build, source=step.source, path=step.path)
+        target = set_build(
+            base, draft, ring, step.build, source=step.source, path=step.path, pins=pins[ring]
+        )
         if group and target.group != group and "group" not in base.layout().ring(ring).values:
             draft.editor.set_values(ring, {("group",): group})
         left = (*base.notes(ring).rolled_back, step.leaving)
@@ -90,6 +94,7 @@ def _roll_back(
     confirm_builds(draft, rings)
 
     notes = ("The build that this replaces does not come back by itself.", *notes)
+    notes += moved_pins(base, pins)
     # A rerun of the same command goes back another step, so a person must confirm that.
     again = (f"{ring} is rolled back already" for ring in rings if holds_on(base, ring))
     return Intent(title, notes, may_merge=True, needs_person=next(again, None))

@@ -8,6 +8,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.changes.groups import fit_default_group
 from ringkit.changes.values_target import ValuesTarget, values_target
 from ringkit.hld.layout import RingEntry
+from ringkit.hld.pins import Pins, write_pins
 from ringkit.hld.ring_notes import Override, RingNotes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
@@ -30,12 +31,14 @@ def set_build(
     *,
     source: str,
     path: str,
+    pins: Pins,
     branch: str | None = None,
 ) -> ValuesTarget:
-    """Pin the ring's entry and write the build's values. `branch` is to feed the ring."""
+    """Write the build's commit, pins and values. `branch` is the branch that feeds the ring."""
     current = base.layout().service(ring.service).rings.get(ring.ring)
     entry = draft.editor.pin(ring, source=source, path=path, branch=branch, commit=build.commit)
-    target = values_target(base, ring.service, entry)
+    write_pins(draft.root, ring, build.commit, pins)
+    target = values_target(base, draft, ring, entry)
     if current:
         draft.editor.move_values(current, target.path)
 
@@ -73,8 +76,8 @@ def set_build(
     return target
 
 
-def confirm_builds(draft: Draft, rings: Collection[RingId]) -> None:
-    """Insist that each ring's pods run the image that the draft records.
+def confirm_builds(draft: Draft, rings: Collection[RingId]) -> list[Rendering]:
+    """Check that each ring's pods run the image that the draft records. Returns the renderings.
 
     Where only the chart's defaults name the image repository, it is recorded too.
     """
@@ -86,6 +89,7 @@ def confirm_builds(draft: Draft, rings: Collection[RingId]) -> None:
             repository = ImageRef.parse(image).repository
             draft.editor.set_values(ring, {("image", "repository"): repository})
             confirm_builds(draft, [ring])
+    return renderings
 
 
 def _running_image(entry: RingEntry, renderings: list[Rendering]) -> str:

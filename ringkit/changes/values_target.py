@@ -8,9 +8,11 @@ from ringkit.base.errors import RingkitError
 from ringkit.hld.components import Component
 from ringkit.hld.layout import ValuesPath
 from ringkit.hld.paths import Folder, LocalTree
+from ringkit.hld.pins import read_pins
+from ringkit.model.ids import RingId
 from ringkit.model.objects import nested
 from ringkit.render.renderer import Job
-from ringkit.workspace.snapshot import Snapshot
+from ringkit.workspace.snapshot import Draft, Snapshot
 
 _MARKS = frozenset({"serviceName", "ringName"})
 
@@ -22,11 +24,13 @@ class ValuesTarget:
     group: str  # the group that the branch asks for
 
 
-def values_target(base: Snapshot, service: str, entry: Component) -> ValuesTarget:
+def values_target(base: Snapshot, draft: Draft, ring: RingId, entry: Component) -> ValuesTarget:
+    """`entry` is the ring's entry in the draft."""
+    service, pins = ring.service, read_pins(Folder(LocalTree(draft.root)), ring, entry.version)
     job = Job(base.render_root, base.settings, base.environments[0])
     folder = Folder(LocalTree(job.root), base.layout().service(service).folder.path)
     ranked = []
-    for node in base.resources.renderer.charts_of(job, folder, entry):
+    for node in base.resources.renderer.charts_of(job, folder, entry, pins):
         values = node.config.values
         # Under an umbrella chart, the values are a subchart's.
         inner = [key for key in values if key != "global" and nested(values, key).keys() & _MARKS]

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ringkit.hld.layout import RingEntry, ring_at
+from ringkit.hld.pins import Pins
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.images import ImageRef
@@ -23,6 +24,7 @@ class RingState:
     objects: tuple[Manifest, ...] = ()
     audience: Ring | None = None
     entry: RingEntry | None = None
+    pins: Pins = ()
 
 
 @dataclass(frozen=True)
@@ -92,7 +94,8 @@ def _states(
         groups = [[each for each in objects if any(each.images())], *([each] for each in others)]
         running = tuple(dict.fromkeys(b for group in groups for b in _builds(rendering, group)))
         files = {each.path: each.text for each in outputs}
-        states[id] = RingState(build, running, files, objects, ring, entries.get(id))
+        pins = rendering.pins.get(id, ())
+        states[id] = RingState(build, running, files, objects, ring, entries.get(id), pins)
     return states
 
 

@@ -31,6 +31,8 @@ class RecordedPast:
         stay = ring_history.stay_of(self.base, ring, new.build)
         if not stay or stay.path != new.entry.entry.path or self._was_backed_out(effect):
             return False
+        if new.pins != ring_history.last_pins(self.base, ring, new.build):
+            return False
         return self.was_published(ring, new.build, folder)
 
     def had_files(self, folder: str, effect: RingEffect) -> bool:

@@ -46,7 +46,8 @@ def _returns(folder: str, effect: RingEffect, past: Past) -> bool:
 def _loses_weight(effect: RingEffect) -> bool:
     old, new = effect.before, effect.after
     lighter = old.audience and new.audience and new.audience.weight < old.audience.weight
-    return bool(lighter) and old.running == new.running and _keeps_config(effect)
+    same = (old.running, old.pins) == (new.running, new.pins)
+    return bool(lighter) and same and _keeps_config(effect)
 
 
 def _keeps_config(effect: RingEffect) -> bool:

@@ -28,6 +28,8 @@ class Intent:
     keeps_commits: bool = False  # a ring that would lose commits needs a person
     needs_person: str | None = None  # why this one may not, though its kind may
     override: str = ""
+    # The change with what `edit` looked up. It is recorded instead, so a replay looks nothing up.
+    completed: "Change | None" = None
 
 
 class Change(msgspec.Struct, frozen=True, tag_field="kind", rename="camel", omit_defaults=True):

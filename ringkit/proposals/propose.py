@@ -59,7 +59,7 @@ def propose(
 
         draft = Draft(base)
         intent = admitted.edit(base, draft)
-        edited = draft.snapshot()
+        admitted, edited = intent.completed or admitted, draft.snapshot()
         if edited is base:
             return _nothing_to_do(workspace, branch, f"{base.branch} has this already.", dry_run)
         changed = replace(workspace, head=edited)

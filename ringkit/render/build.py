@@ -8,7 +8,6 @@ from ringkit.render.builders.builder import Leaf
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.node import Node, blamed
 from ringkit.render.rendering import Output, References
-from ringkit.render.reuse import Reuse
 from ringkit.runtime import Runtime
 
 
@@ -33,12 +32,14 @@ class Builders:
         with blamed(leaf.node.component):
             self._by_type[leaf.node.component.type].fetch(leaf)
 
-    def build(self, leaf: Leaf, reuse: Reuse) -> Built:
+    def build(self, leaf: Leaf) -> Built:
         node, builder = leaf.node, self._by_type[leaf.node.component.type]
         with blamed(node.component):
             inputs = builder.inputs(leaf)
             key = (leaf.path, node.origin, inputs.fingerprint)
-            known = reuse.output(node, leaf.path, inputs.fingerprint) or self._rendered.get(key)
+            known = leaf.reuse.output(node, leaf.path, inputs.fingerprint) or self._rendered.get(
+                key
+            )
             if builder.cached and known:
                 output, ran = known, False
             else:

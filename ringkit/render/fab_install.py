@@ -10,10 +10,11 @@ from ringkit.base.files import write_whole
 from ringkit.git.repo import is_commit
 from ringkit.hld.paths import Folder
 from ringkit.render.fetch.access import git_source
-from ringkit.render.fetch.fetcher import Pins, Sources
+from ringkit.render.fetch.fetcher import Resolver, Sources
+from ringkit.render.fetch.pinned import download_file, pull_chart
 from ringkit.render.fetch.tree import Fetched, InstalledTree, unpack
 from ringkit.render.hooks import Hooks
-from ringkit.render.node import Node, blamed
+from ringkit.render.node import Node, blamed, reference_of
 from ringkit.render.rendering import Reference, References
 from ringkit.runtime import Runtime
 
@@ -31,7 +32,7 @@ class Content(NamedTuple):
 class Installs:
     rt: Runtime
     sources: Sources
-    pins: Pins
+    resolver: Resolver
     hooks: Hooks
     phase: Phase
     done: set[Hashable]  # shared by the renders of a run, because a hook may fail if run twice
@@ -73,13 +74,15 @@ class Installs:
         return self.phase == "generate" and in_hld
 
     def _pinned(self, node: Node) -> tuple[str, str, References]:
-        """The entry's address and commit, and the reference that gave the commit."""
+        """The entry's address and commit, and the reference that was resolved to find it."""
         entry = node.component
         source = git_source(self.rt.git, node, entry.source)
         if is_commit(entry.version.lower()):
             return source, entry.version.lower(), {}
-        reference = Reference("git", source, "" if entry.version else entry.branch, entry.version)
-        commit = self.pins.of(reference)
+        reference = reference_of(entry)._replace(source=source)
+        if pin := node.pin(reference):
+            return source, pin.resolved, {}
+        commit = self.resolver.of(reference)
         return source, commit, {reference: commit}
 
     def install(self, node: Node) -> tuple[Node, References]:
@@ -143,11 +146,14 @@ class Installs:
                     self._own.add(self._placed.setdefault(_key(owner), found))
 
         def pull(folder: Folder) -> None:
-            archive = self.sources.chart(entry.source, entry.path, entry.version)
+            archive, used = pull_chart(self.sources, node, entry.source, entry.path, entry.version)
+            references.update(used)
             unpack(archive, folder.disk.resolve(), entry.source, strip=1)
 
         def download(folder: Folder) -> None:
-            write_whole((folder / f"{entry.name}.yaml").disk, self.sources.download(entry.source))
+            content, used = download_file(self.sources, node, entry.source)
+            references.update(used)
+            write_whole((folder / f"{entry.name}.yaml").disk, content)
 
         for child in entry.subcomponents:
             if child.is_remote:

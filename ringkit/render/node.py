@@ -5,9 +5,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ringkit.base.errors import RingkitError
+from ringkit.git.urls import without_credentials
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
 from ringkit.hld.paths import Folder
+from ringkit.hld.pins import Pin, Pins
+from ringkit.render.rendering import Reference
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,11 @@ class Node:
     twin: bool = False  # it or an ancestor shares a name with a sibling, so `origin` is ambiguous
     unit: EntryKey | None = None  # the remote entry that it is, or is inside
     content: Folder | None = None  # an installed copy of its files, which a hook may have changed
+    pins: Pins = ()  # those of the ring that it is, or is inside
+
+    def pin(self, reference: Reference) -> Pin | None:
+        wanted = reference._replace(source=without_credentials(reference.source))
+        return next((pin for pin in self.pins if pin.reference == wanted), None)
 
     @property
     def origin(self) -> str:
@@ -45,6 +53,13 @@ class Node:
     @property
     def file(self) -> str:
         return "/".join((*filter(None, self.place), f"{self.component.name}.yaml"))
+
+
+def reference_of(entry: Component) -> Reference:
+    """What an entry with method git or helm asks for."""
+    if entry.method == "helm":
+        return Reference("helm", entry.source, entry.path, entry.version)
+    return Reference("git", entry.source, "" if entry.version else entry.branch, entry.version)
 
 
 @contextmanager

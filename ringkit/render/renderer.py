@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from ringkit.base.errors import RingkitError, suggest
@@ -11,6 +10,7 @@ from ringkit.hld.components import Component
 from ringkit.hld.config import Config
 from ringkit.hld.layout import origin_of
 from ringkit.hld.paths import Folder, LocalTree
+from ringkit.hld.pins import Pins
 from ringkit.model.ids import Environment
 from ringkit.model.objects import Finding
 from ringkit.model.settings import Settings
@@ -51,7 +51,7 @@ class _Pass:
 
     def leaf(self, node: Node) -> Leaf:
         path = f"{self.job.environment.folder}/{node.file}"
-        return Leaf(node, path, self.job.settings, self.installs)
+        return Leaf(node, path, self.job.settings, self.installs, self.reuse)
 
     def prefetched_leaves(self, walk: Walk) -> list[Leaf]:
         """The components that render, after fetching their git sources together."""
@@ -92,6 +92,7 @@ class Renderer:
             dict(sorted(units.items())),
             dict(sorted(builds.items())),
             tuple(dict.fromkeys(findings)),
+            walk.pins,
         )
 
     def install(self, job: Job) -> int:
@@ -103,12 +104,12 @@ class Renderer:
         self._rt.each("Fetching charts", self._builders.fetch, remote)
         return len(walk.nodes)
 
-    def charts_of(self, job: Job, service: Folder, entry: Component) -> list[Node]:
+    def charts_of(self, job: Job, service: Folder, entry: Component, pins: Pins) -> list[Node]:
         """The nodes under a service's entry that take a ring's values, with their own config."""
         run = self._start(replace(job, scope=Scope(), full=True))
         for folder in (Folder(LocalTree(job.root)), service):
             read_access(self._rt, self.sources, folder)
-        start = Node(entry, service, Config(), names=(service.path, entry.name))
+        start = Node(entry, service, Config(), names=(service.path, entry.name), pins=pins)
         walk = run.walker.from_entries([start])
         return [node for node in walk.nodes if takes_values(node.component)]
 
@@ -117,12 +118,12 @@ class Renderer:
         previous = job.previous or Rendering(job.environment.folder)
         reuse = Reuse(rt, sources, previous, job.settings, job.environment, full=job.full)
         hooks = Hooks(rt, job.root, job.settings.hooks)
-        installs = Installs(rt, sources, reuse.pins, hooks, job.scope.phase, self.installed)
+        installs = Installs(rt, sources, reuse.resolver, hooks, job.scope.phase, self.installed)
         walker = Walker(rt, sources, installs, reuse, job.environment, job.scope)
         return _Pass(job, reuse, hooks, installs, walker)
 
     def _build(self, run: _Pass, walk: Walk) -> list[Built]:
-        build = partial(self._builders.build, reuse=run.reuse)
+        build = self._builders.build
         built = []
         # Hooks run one at a time, parents first, because one may write what the next one reads.
         for node in walk.nodes:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
+from ringkit.hld.pins import Pins
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.objects import Finding, Manifest, dig, mappings
@@ -103,6 +104,8 @@ class Rendering:
     units: Mapping[str, CachedEntry] = field(default_factory=dict)  # by origin
     builds: Mapping[RingId, Build] = field(default_factory=dict)
     findings: tuple[Finding, ...] = ()
+    # Of the rings that were rendered now. What is published does not record them.
+    pins: Mapping[RingId, Pins] = field(default_factory=dict)
 
     def manifests(self) -> Iterator[Manifest]:
         for output in self.outputs.values():

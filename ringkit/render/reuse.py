@@ -8,7 +8,7 @@ import msgspec
 from ringkit.base.errors import RingkitError
 from ringkit.model.ids import Environment
 from ringkit.model.settings import Settings
-from ringkit.render.fetch.fetcher import Pins, Sources
+from ringkit.render.fetch.fetcher import Resolver, Sources
 from ringkit.render.node import EntryKey, Node
 from ringkit.render.rendering import CachedEntry, Output, Reference, Rendering, fingerprint, within
 from ringkit.runtime import Runtime
@@ -27,9 +27,10 @@ class Reuse:
     full: bool  # reuse nothing
 
     @cached_property
-    def pins(self) -> Pins:
+    def resolver(self) -> Resolver:
         units = self.previous.units.values()
-        return Pins(self.sources, dict(pair for unit in units for pair in unit.references.items()))
+        last = dict(pair for unit in units for pair in unit.references.items())
+        return Resolver(self.sources, last)
 
     @cached_property
     def _common(self) -> str:
@@ -41,12 +42,14 @@ class Reuse:
     def key_of(self, node: Node) -> EntryKey:
         """Fingerprint all that the HLD says about a remote entry."""
         entry = node.component
-        if node.hooks or entry.hooks:  # It is never reused, but `Pins` needs its references.
+        if node.hooks or entry.hooks:  # It is never reused, but its references are recorded.
             return EntryKey(node.service, node.origin, "")
         address = (entry.type, entry.method, entry.source, entry.path, entry.branch, entry.version)
         said = [layer.data for layer in node.config.layers]
         repositories = {**node.repositories, **entry.repositories}
-        inputs = fingerprint(self._common, node.place, address, repositories, said)
+        # Each pin is a part of its own, so an entry with none keeps its published fingerprint.
+        pins = msgspec.to_builtins(node.pins)
+        inputs = fingerprint(self._common, node.place, address, repositories, said, *pins)
         return EntryKey(node.service, node.origin, inputs)
 
     def unchanged(self, keys: list[EntryKey]) -> dict[str, CachedEntry]:
@@ -62,7 +65,7 @@ class Reuse:
 
         def resolve(reference: Reference) -> str | None:
             try:
-                return self.pins.of(reference)
+                return self.resolver.of(reference)
             except RingkitError:  # The walk raises it again, with the entry's line.
                 return None
 
@@ -81,6 +84,11 @@ class Reuse:
         if not found or found.inputs != inputs:
             return None
         return replace(found, service=node.service, origin=node.origin)
+
+    def download(self, content: str) -> Output | None:
+        """A published file that was made from a download with this digest."""
+        outputs = (self._intact(path) for path in self.previous.outputs)
+        return next((each for each in outputs if each and each.inputs == content), None)
 
     def _is_own(self, path: str, origin: str) -> bool:
         output = self._intact(path)

@@ -15,13 +15,14 @@ from ringkit.hld.components import Component, component_file, read_component
 from ringkit.hld.config import Config, read_config
 from ringkit.hld.layout import RingEntry, as_ring
 from ringkit.hld.paths import Folder, LocalTree
-from ringkit.model.ids import Environment
+from ringkit.hld.pins import Pins, read_pins
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
 from ringkit.render.builders import BUILDERS
 from ringkit.render.fab_install import Installs, Phase
 from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources, is_exact
-from ringkit.render.node import EntryKey, Node, blamed
+from ringkit.render.node import EntryKey, Node, blamed, reference_of
 from ringkit.render.rendering import CachedEntry, Reference
 from ringkit.render.reuse import Reuse
 from ringkit.runtime import Runtime
@@ -43,6 +44,7 @@ class Walk:
     nodes: tuple[Node, ...]  # parents before children
     services: tuple[str, ...]  # the root's entries, disabled ones too
     rings: tuple[RingEntry, ...]
+    pins: Mapping[RingId, Pins]
     findings: tuple[Finding, ...]
     reused: Mapping[str, CachedEntry]  # the remote entries that were skipped, by origin
     entered: Mapping[EntryKey, CachedEntry]  # the other remote entries, without their files
@@ -68,6 +70,7 @@ class Walker:
         self._nodes: list[Node] = []
         self._services: list[str] = []
         self._rings: list[RingEntry] = []
+        self._pins: dict[RingId, Pins] = {}
         self._findings: list[tuple[EntryKey | None, Finding]] = []
         self._reused: dict[str, CachedEntry] = {}
         self._references: dict[EntryKey | None, dict[Reference, str]] = defaultdict(dict)
@@ -94,6 +97,7 @@ class Walker:
                 top = self._opened(top)
         with blamed(top.component):
             top = self._visit(top, own_file=True)
+        self._top = top.folder
         return self.from_entries(self._children(top))
 
     def from_entries(self, level: list[Node]) -> Walk:
@@ -113,6 +117,7 @@ class Walker:
             tuple(self._nodes),
             tuple(self._services),
             tuple(self._rings),
+            self._pins,
             tuple(finding for _, finding in self._findings),
             self._reused,
             self._entered(),
@@ -230,10 +235,21 @@ class Walker:
                 continue
             # A reused remote entry is not entered, so a ring inside one is never counted.
             if len(parent.names) == 1 and not node.unit:
-                self._rings += filter(None, [as_ring(node.service, entry, node.config)])
+                node = self._with_ring(node)
             self._note_unpinned(node)
             children.append(node)
         return children
+
+    def _with_ring(self, node: Node) -> Node:
+        """If a service's entry is a ring, count it and give it its pins."""
+        if not (ring := as_ring(node.service, node.component, node.config)):
+            return node
+        self._rings.append(ring)
+        self._pins[ring.id] = read_pins(self._top, ring.id, ring.entry.version)
+        # A release pins the references in the ring's record, so even a ring that cannot be reused
+        # gets a record.
+        unit = None if _starts_unit(node) else EntryKey(node.service, node.origin, "")
+        return replace(node, pins=self._pins[ring.id], unit=unit)
 
     def _limit(self, node: Node) -> None:
         self._count += 1
@@ -247,7 +263,7 @@ class Walker:
     def _note_unpinned(self, node: Node) -> None:
         entry = node.component
         loose = not entry.version if entry.method == "git" else not is_exact(entry.version)
-        if loose and entry.method in ("git", "helm"):
+        if loose and entry.method in ("git", "helm") and not node.pin(reference_of(entry)):
             message = f"'{entry.name}' follows {entry.source} with no fixed version."
             remedy = "Set 'version' to a commit, a tag or an exact chart version."
             self._note(node, entry.finding("unpinned-source", message, remedy))

@@ -51,10 +51,9 @@ def promote(
             )
         target = layout.service(entry.id.service).rings.get(ring)
         replacing = target.build.identity if target else ""
-        moves.append(
-            Move(entry.id.service, entry.entry.source, entry.entry.path, entry.build, replacing)
-        )
-    change = Promote(origin, ring, tuple(moves), names, override or "")
+        source, path, pins = entry.entry.source, entry.entry.path, base.pins(entry.id)
+        moves.append(Move(entry.id.service, source, path, entry.build, replacing, pins))
+    change = Promote(origin, ring, tuple(moves), names, override or "", resolve=True)
     proposal = propose(workspace, change, dry_run=dry_run)
     if proposal.pr:
         new = [move for move in moves if move.replacing != move.build.identity]

@@ -102,7 +102,9 @@ def release(rt: Runtime, options: ReleaseOptions) -> Released:
 
     def change(ring: str) -> Release:
         first = release_starts_default(ring, push.branch, default, fed or (), base.settings.order)
-        made = Release(service.name, ring, url, path, build, first, options.override or "")
+        made = Release(
+            service.name, ring, url, path, build, first, options.override or "", resolve=True
+        )
         return with_digest(workspace, made, folder.image)
 
     if fed:

@@ -10,6 +10,7 @@ from ringkit.git.repo import Repo
 from ringkit.hld.components import read_component
 from ringkit.hld.layout import Layout
 from ringkit.hld.paths import Folder, LocalTree
+from ringkit.hld.pins import Pins, read_pins
 from ringkit.hld.ring_notes import RingNotes, read_notes
 from ringkit.hld.settings import environments_of, read_settings
 from ringkit.model.ids import COMMON, Environment, RingId
@@ -58,6 +59,10 @@ class Hld:
 
     def notes(self, ring: RingId) -> RingNotes:
         return read_notes(self.root, ring)
+
+    def pins(self, ring: RingId) -> Pins:
+        layout = self.layout()
+        return read_pins(layout.folder, ring, layout.ring(ring).entry.version)
 
     def sources(self, service: str) -> Sources:
         """The run's fetcher, with the tokens that the HLD gives to this service's sources."""

@@ -1,11 +1,13 @@
 """A ring's past, read from the HLD's history."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.hld.layout import RingEntry, ring_in
+from ringkit.hld.pins import Pins, parse_pins, pins_path
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.timeline import backed_out
@@ -47,6 +49,22 @@ def stay_of(hld: Snapshot, ring: RingId, build: Build) -> PastBuild | None:
     """The last time that the ring was given this build."""
     past = builds_of(hld, ring, build)
     return next((each for each in past if each.build.identity == build.identity), None)
+
+
+def last_pins(hld: Snapshot, ring: RingId, build: Build) -> Pins:
+    """The pins that this build last had in the ring. A damaged version of the file is skipped."""
+    path = pins_path(ring)
+    if not hld.clone.commit_times(hld.revision, [path], "-1"):
+        return ()
+    files = [path, *(file.path for file in hld.layout().service(ring.service).files)]
+    for commit, entry in entries_at(hld, ring, list(hld.clone.commit_times(hld.revision, files))):
+        if entry and entry.build.identity == build.identity:
+            (content,) = hld.clone.contents([f"{commit}:{path}"])
+            if content is None:
+                return ()
+            with contextlib.suppress(RingkitError):
+                return parse_pins(yamlio.decode(content, path), path, build.commit)
+    return ()
 
 
 def backed_out_of(hld: Snapshot, ring: RingId) -> set[str]:

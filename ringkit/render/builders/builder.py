@@ -9,6 +9,7 @@ from ringkit.render.fab_install import Content, Installs
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.node import Node
 from ringkit.render.rendering import Output, References
+from ringkit.render.reuse import Reuse
 from ringkit.runtime import Runtime
 
 Material = TypeVar("Material")
@@ -22,6 +23,7 @@ class Leaf:
     path: str  # its file in the manifest repository
     settings: Settings
     installs: Installs
+    reuse: Reuse
 
     def output(self, text: str, inputs: str) -> Output:
         return Output(self.path, text, self.node.service, self.node.origin, inputs)

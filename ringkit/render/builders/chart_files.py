@@ -13,10 +13,10 @@ from ringkit import yamlio
 from ringkit.base import limits
 from ringkit.base.errors import RingkitError
 from ringkit.base.memo import Memo
-from ringkit.hld.components import Component
 from ringkit.hld.paths import Folder
 from ringkit.model.objects import dig, mappings
 from ringkit.render.fetch.fetcher import Sources, is_exact
+from ringkit.render.fetch.pinned import pull_chart
 from ringkit.render.fetch.tree import too_large
 from ringkit.render.node import Node
 from ringkit.render.rendering import Reference, References, digest, fingerprint
@@ -41,8 +41,11 @@ class Charts:
         self._staged: Memo[Path] = Memo()
         self._committed: Memo[Files] = Memo()
 
-    def pulled(self, entry: Component) -> StagedChart:
-        archive, references = self._pull(entry.source, entry.path, entry.version)
+    def pulled(self, node: Node) -> StagedChart:
+        entry = node.component
+        archive, references = pull_chart(
+            self._sources, node, entry.source, entry.path, entry.version
+        )
         return self._stage({"chart.tgz": archive}, "chart.tgz", references)
 
     def gathered(self, node: Node, folder: Folder) -> StagedChart:
@@ -63,11 +66,6 @@ class Charts:
             return root
 
         return StagedChart(name, self._staged.get(name, write) / entry, references)
-
-    def _pull(self, repository: str, name: str, version: str) -> tuple[bytes, References]:
-        archive = self._sources.chart(repository, name, version)
-        reference = Reference("helm", repository, name, version)
-        return archive, {} if is_exact(version) else {reference: digest(archive)}
 
     def _with_dependencies(
         self, node: Node, folder: Folder, above: tuple[str, ...], done: dict[str, Gathered]
@@ -101,7 +99,7 @@ class Charts:
                 else:
                     alias = re.sub(r"^(@|alias:)", "", repository)
                     url = {**node.repositories, **node.component.repositories}.get(alias, alias)
-                    archive, used = self._pull(url, name, version)
+                    archive, used = pull_chart(self._sources, node, url, name, version)
                     files[f"charts/{digest(archive)}.tgz"] = archive
                 references.update(used)
                 if len(files) > limits.COMPONENTS:

@@ -63,7 +63,7 @@ class HelmBuilder(Builder[Path]):
     def _chart(self, leaf: Leaf) -> StagedChart:
         node = leaf.node
         if node.component.method == "helm" and not node.content:
-            return self._charts.pulled(node.component)
+            return self._charts.pulled(node)
         folder, references = self.content(leaf)
         chart = self._charts.gathered(node, folder)
         return replace(chart, references={**references, **chart.references})

@@ -1,11 +1,17 @@
 """Takes manifests as they are, from a folder, a file or a URL."""
 
+import logging
+from collections.abc import Mapping
+
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.hld.paths import Folder
 from ringkit.render.builders.builder import Builder, Inputs, Leaf
 from ringkit.render.builders.documents import amended, joined
-from ringkit.render.rendering import Output, Reference, References, digest
+from ringkit.render.fetch.pinned import download_file
+from ringkit.render.rendering import Output, Reference, digest
+
+log = logging.getLogger(__name__)
 
 
 class StaticBuilder(Builder[str]):
@@ -18,17 +24,25 @@ class StaticBuilder(Builder[str]):
             self.sources.download(url)
 
     def inputs(self, leaf: Leaf) -> Inputs[str]:
-        references: References
         if url := _url(leaf):
-            content = self.sources.download(url)
-            references = {Reference("http", url): digest(content)}
-            texts = {url: yamlio.decode(content, url)}
-        else:
-            folder, references = self.content(leaf)
-            texts = {file.shown: yamlio.read_text(file.disk, file.shown) for file in _files(folder)}
-        documents = (each for name, text in texts.items() for each in yamlio.parse_all(text, name))
-        text = joined(map(_as_yaml, documents))
+            return self._downloaded(leaf, url)
+        folder, references = self.content(leaf)
+        text = _text(
+            {file.shown: yamlio.read_text(file.disk, file.shown) for file in _files(folder)}
+        )
         return Inputs(digest(text.encode()), references, text)
+
+    def _downloaded(self, leaf: Leaf, url: str) -> Inputs[str]:
+        try:
+            content, references = download_file(self.sources, leaf.node, url)
+        except RingkitError as error:
+            # A URL's old content cannot be fetched again, but the manifest repository may have it.
+            pin = leaf.node.pin(Reference("http", url))
+            if not (published := pin and leaf.reuse.download(pin.digest)):
+                raise
+            log.warning("%s %s keeps the content that is published.", error.cause, leaf.path)
+            return Inputs(published.inputs, {}, published.text)
+        return Inputs(digest(content), references, _text({url: yamlio.decode(content, url)}))
 
     def render(self, leaf: Leaf, inputs: Inputs[str]) -> Output:
         return amended(leaf.output(inputs.material, inputs.fingerprint), leaf.settings.router)
@@ -38,6 +52,11 @@ def _url(leaf: Leaf) -> str:
     """The address to download, or "" if the files are on disk."""
     entry = leaf.node.component
     return entry.source if entry.method == "http" and not leaf.node.content else ""
+
+
+def _text(files: Mapping[str, str]) -> str:
+    documents = (each for name, text in files.items() for each in yamlio.parse_all(text, name))
+    return joined(map(_as_yaml, documents))
 
 
 def _as_yaml(document: yamlio.Document) -> str:

@@ -16,6 +16,7 @@ from ringkit.git.clone import Clone
 from ringkit.git.repo import Remote
 from ringkit.git.urls import without_login
 from ringkit.render.fetch.cache import Cache
+from ringkit.render.fetch.chart_archive import describe_chart
 from ringkit.render.fetch.tree import Fetched, too_large
 from ringkit.render.rendering import Reference, References, digest
 from ringkit.runtime import Runtime
@@ -33,6 +34,10 @@ def is_exact(version: str) -> bool:
 
 class Gone(RingkitError):
     """The repository answered, and has no such branch, tag or commit."""
+
+
+class Replaced(RingkitError):
+    """The repository has other files under this version of the chart."""
 
 
 class Sources:
@@ -148,14 +153,17 @@ class Sources:
             raise too_large(f"'{path}' in {url}")
         return repo.output("archive", "--format=tar", commit, "--", *paths) if sizes else b""
 
-    def chart(self, repository: str, name: str, version: str) -> bytes:
-        """The chart's archive."""
+    def chart(self, repository: str, name: str, version: str, files: str = "") -> bytes:
+        """The chart's archive. `files` is the digest that its files must have, if any."""
 
         def pull() -> bytes:
             folder = self._rt.folder("pull")
-            return self._rt.helm.pull(repository, name, version, folder).read_bytes()
+            archive = self._rt.helm.pull(repository, name, version, folder).read_bytes()
+            if files and describe_chart(archive, name).digest != files:
+                raise Replaced(f"The chart '{name}' {version} has changed.", "Release it again.")
+            return archive
 
-        key = (repository, name, version)
+        key = (repository, name, version, files)
         lasting = is_exact(version) and "://" in repository
         return self._once(
             ("chart", *key), lambda: self._cache.get(pull, "chart", *key) if lasting else pull()
@@ -173,7 +181,7 @@ class Sources:
 
 
 @dataclass(frozen=True)
-class Pins:
+class Resolver:
     """Resolves references for one render, and falls back on what was last published."""
 
     sources: Sources
