@@ -14,6 +14,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.base.http import Http
 from ringkit.base.process import Processes
 from ringkit.base.progress import Progress
+from ringkit.base.redact import Secrets
 from ringkit.clients.helm import Helm
 from ringkit.forges.credentials import git_headers
 from ringkit.git.repo import Git, without_location
@@ -32,6 +33,7 @@ class Runtime:
     runner: ci.Runner
     jobs: int
     http: Http
+    secrets: Secrets
 
     @property
     def cache(self) -> Path:
@@ -54,7 +56,7 @@ class Runtime:
         from concurrent.futures import ThreadPoolExecutor
 
         progress = Progress(label, len(items))
-        pool = ThreadPoolExecutor(self.jobs)
+        pool, stopped = ThreadPoolExecutor(self.jobs), False
         try:
             results = []
             for result in pool.map(work, items):
@@ -62,15 +64,16 @@ class Runtime:
                 progress.advance()
             return results
         except KeyboardInterrupt:
+            stopped = True  # a thread that waits for a server cannot be interrupted, so it is left
             self.processes.stop()
             raise
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=not stopped, cancel_futures=True)
             progress.close()
 
 
 @contextmanager
-def running(environ: Mapping[str, str]) -> Iterator[Runtime]:
+def running(environ: Mapping[str, str], secrets: Secrets | None = None) -> Iterator[Runtime]:
     # Azure Pipelines leaves NAME: $(NAME) as it is when there is no such variable.
     environ = {k: v for k, v in without_location(environ).items() if v != f"$({k})"}
     timeout = _whole_number(environ, "RINGKIT_TIMEOUT")
@@ -88,6 +91,7 @@ def running(environ: Mapping[str, str]) -> Iterator[Runtime]:
                 # One more than the cores keeps them busy while Python reads a result.
                 jobs=_whole_number(environ, "RINGKIT_JOBS") or min(16, (cores or 1) + 1),
                 http=Http(timeout or limits.HTTP_SECONDS),
+                secrets=secrets or Secrets(environ),
             )
         finally:
             processes.stop()

@@ -14,6 +14,7 @@ class RingkitError(Exception):
         self.remedy = remedy
         self.file = file
         self.line = line
+        self.owner = ""  # the part of the work that failed, where the rest can go on without it
 
     def __str__(self) -> str:
         return " ".join(filter(None, [place(self.file, self.line, ":"), self.cause, self.remedy]))
@@ -25,6 +26,10 @@ class UsageError(RingkitError):
 
 class Outage(RingkitError):
     """A program or server failed to answer. It must never be taken for a "no"."""
+
+
+class RateLimited(Outage):
+    """A server's rate limit is used up, so every later call of this run would fail too."""
 
 
 def place(file: str | None, line: int | None, end: str = "") -> str:

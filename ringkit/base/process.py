@@ -110,8 +110,7 @@ class Processes:
         with self._lock:
             self._stopped = True
             running = list(self._running)
-        for child in running:
-            _end(child)
+        _end(*running)
 
 
 def _exchange(
@@ -153,13 +152,18 @@ def _exchange(
     return stdout, stderr
 
 
-def _end(child: "subprocess.Popen[bytes]") -> None:
+def _end(*children: "subprocess.Popen[bytes]") -> None:
     if not hasattr(os, "killpg"):
-        child.kill()
+        for child in children:
+            child.kill()
         return
     # git removes its lock files on SIGTERM, so it gets a moment to do that.
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(child.pid, signal.SIGTERM)
+    deadline = time.monotonic() + 2
+    for child in children:
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGTERM)
+    for child in children:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            child.wait(2)
-        os.killpg(child.pid, signal.SIGKILL)
+            child.wait(max(0, deadline - time.monotonic()))
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)

@@ -67,7 +67,7 @@ class Route(Change, frozen=True, tag="route"):
                 if now.get(key) != value
             }
             if changed:
-                target = values_target(base, self.service, base.layout().ring(id).entry)
+                target = values_target(base, draft, id, base.layout().ring(id).entry)
                 draft.editor.set_values(id, changed, target.path)
         for rendering in fit_default_group(draft, wanted).renderings([self.service]):
             for id in (each for each in wanted if each in rendering.builds):

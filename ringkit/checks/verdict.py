@@ -71,9 +71,9 @@ class Verdict:
             return
         *others, last = self.errors
         report(logging.ERROR, others)
-        remedy = (
-            f"{last.remedy} {outcome} To accept a finding, add it to checks.allow in ringkit.yaml."
-        )
+        remedy = f"{last.remedy} {outcome}".rstrip()
+        if last.code not in codes.NEVER_ALLOWED:
+            remedy += " To accept a finding, add it to checks.allow in ringkit.yaml."
         raise RingkitError(f"{last.message} [{last.code}]", remedy, file=last.file, line=last.line)
 
 

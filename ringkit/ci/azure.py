@@ -44,7 +44,7 @@ class AzurePipelines(Runner):
         # The agent uploads the file after this process has ended, and empties this folder itself.
         folder = self._environ.get("AGENT_TEMPDIRECTORY") or tempfile.gettempdir()
         path = str(Path(folder, f"ringkit-{os.urandom(4).hex()}.md").absolute())
-        runner.append(path, runner.without_secrets(markdown, self._environ), "AGENT_TEMPDIRECTORY")
+        runner.append(path, markdown, "AGENT_TEMPDIRECTORY")
         _command("task.uploadsummary", path)
 
     def annotate(
@@ -52,7 +52,7 @@ class AzurePipelines(Runner):
     ) -> None:
         _command(
             "task.logissue",
-            harmless(runner.without_secrets(message, self._environ)),
+            harmless(message),
             type=level,
             sourcepath=harmless(file or ""),
             linenumber=str(line) if file and line else "",

@@ -76,7 +76,7 @@ class GitHubActions(Runner):
             return
         used = Path(path).stat().st_size if Path(path).is_file() else 0
         room = _SUMMARY_BYTES - used - len(_CUT)
-        text = runner.without_secrets(markdown, self._environ) + "\n"
+        text = markdown + "\n"
         if len(content := text.encode(errors="replace")) > room:
             text = content[:room].decode(errors="ignore") + _CUT if room >= 0 else ""
         runner.append(path, text, "GITHUB_STEP_SUMMARY")
@@ -86,7 +86,7 @@ class GitHubActions(Runner):
     ) -> None:
         where = f" file={harmless(file).translate(str.maketrans(_PROPERTY))}" if file else ""
         where += f",line={line}" if file and line else ""
-        text = harmless(runner.without_secrets(message, self._environ))
+        text = harmless(message)
         runner.command(f"::{level}{where}::{text.translate(str.maketrans(_DATA))}")
 
 

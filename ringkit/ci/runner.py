@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Literal
 
 from ringkit.base.errors import RingkitError
-from ringkit.base.redact import redact, secrets_in
 from ringkit.git.urls import without_login
 
 Level = Literal["error", "warning"]
@@ -56,7 +55,7 @@ class Runner:
         append(path, f"{output_name(name).replace('-', '_')}={value}\n", "RINGKIT_OUTPUT")
 
     def summary(self, markdown: str) -> None:
-        """Add to the run's page, where the runner has one."""
+        """Add to the run's page, where the runner has one. The caller masks secrets."""
 
     def annotate(
         self, level: Level, message: str, file: str | None = None, line: int | None = None
@@ -87,10 +86,6 @@ def output_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_-]*", name):
         raise RingkitError(f"{name!r} cannot name a step output.", "Use letters, digits, _ and -.")
     return name
-
-
-def without_secrets(text: str, environ: Mapping[str, str]) -> str:
-    return redact(text, secrets_in(environ))
 
 
 def command(line: str) -> None:

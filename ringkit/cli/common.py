@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import signal
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -14,8 +15,8 @@ import msgspec
 
 from ringkit.base.errors import RingkitError, UsageError
 from ringkit.cli.console import Console
-from ringkit.model.results import Proposal
-from ringkit.runtime import running
+from ringkit.model.results import Failure, Proposal
+from ringkit.runtime import Runtime, running
 
 log = logging.getLogger("ringkit")
 
@@ -67,25 +68,34 @@ def _execute(
     # Parsing makes many objects and almost no cycles; frequent collection only costs time.
     gc.set_threshold(100_000)
     try:
-        with running(os.environ) as rt:
+        with running(os.environ, output.secrets) as rt:
             report = function(rt, **options)
-            for name, value in (report.outputs or {}).items():
-                rt.runner.output(name, output.clean(value))
-            if report.summary:
-                rt.runner.summary(output.clean(report.summary))
+            _hand_to_runner(rt, report)
     except (Exception, KeyboardInterrupt) as caught:
         log.debug("%s", _Trace(caught))
         error = _explained(caught)
         output.fail(error)
         if as_json:
-            fields = ("cause", "remedy", "file", "line")
-            output.json({"error": {field: getattr(error, field) for field in fields}})
+            output.json({"error": msgspec.to_builtins(Failure.of(error, output.secrets))})
+        if isinstance(caught, KeyboardInterrupt) and threading.active_count() > 1:
+            os._exit(1)  # Python would wait for a thread that is still waiting for a server
         return 2 if isinstance(error, UsageError) else 1
     if as_json:
         output.json(msgspec.to_builtins(report.data))
     elif report.text:
         output.text(report.text, report.styles)
     return int(report.failed)
+
+
+def _hand_to_runner(rt: Runtime, report: Report) -> None:
+    for name, value in (report.outputs or {}).items():
+        # Masking it would hand later steps a wrong value.
+        if variable := rt.secrets.credential_in(value):
+            cause = f"The output '{name}' would give away the credential in {variable}."
+            raise RingkitError(cause, "Replace that credential with one that is not a name.")
+        rt.runner.output(name, value)
+    if report.summary:
+        rt.runner.summary(rt.secrets.masked(report.summary))
 
 
 def _explained(error: BaseException) -> RingkitError:

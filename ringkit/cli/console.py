@@ -11,7 +11,7 @@ import click
 
 from ringkit import ci
 from ringkit.base.errors import RingkitError, place
-from ringkit.base.redact import redact, secrets_in
+from ringkit.base.redact import Secrets
 from ringkit.ci.sanitize import harmless
 
 
@@ -22,17 +22,14 @@ def coloured() -> bool:
 class Console(logging.Handler):
     def __init__(self, environ: Mapping[str, str]) -> None:
         super().__init__()
-        self._secrets = secrets_in(environ)
+        self.secrets = Secrets(environ)
         self._runner = ci.detect(environ)
         self._warned: set[str] = set()
-
-    def clean(self, text: str) -> str:
-        return redact(text.encode(errors="replace").decode(), self._secrets)
 
     def emit(self, record: logging.LogRecord) -> None:
         text = record.getMessage()
         if record.levelno < logging.WARNING:
-            click.echo(harmless(self.clean(text)), err=True)
+            click.echo(harmless(self.secrets.masked_for_logs(text)), err=True)
         elif text not in self._warned:  # several environments often give the same warning
             self._warned.add(text)
             file, line = getattr(record, "file", None), getattr(record, "line", None)
@@ -42,26 +39,19 @@ class Console(logging.Handler):
         self._complain(True, f"{error.cause}\n  {error.remedy}".rstrip(), error.file, error.line)
 
     def _complain(self, fatal: bool, text: str, file: str | None, line: int | None) -> None:
-        text = self.clean(text)
-        file = file and self.clean(file)
+        text = self.secrets.masked_for_logs(text)
+        file = file and self.secrets.masked_for_logs(file)
         words = ["error:" if fatal else "warning:", place(file, line, ":"), text]
         click.echo(harmless(" ".join(filter(None, words))), err=True)
         self._runner.annotate("error" if fatal else "warning", text, file, line)
 
     def text(self, text: str, styles: Mapping[str, str] | None = None) -> None:
         """Print the result. `styles` colours the lines that begin with one of its keys."""
-        lines = harmless(self.clean(text)).split("\n")
+        lines = harmless(self.secrets.masked(text)).split("\n")
         if styles and coloured():
             lines = [click.style(line, fg=styles.get(line[:1])) for line in lines]
         click.echo("\n".join(lines))
 
     def json(self, data: Any) -> None:
         # The escape means the same to a JSON reader, and nothing to a CI runner.
-        click.echo(json.dumps(self.cleaned(data), indent=2).replace("##", "#\\u0023"))
-
-    def cleaned(self, data: Any) -> Any:
-        if isinstance(data, dict):
-            return {key: self.cleaned(value) for key, value in data.items()}
-        if isinstance(data, list | tuple):
-            return [self.cleaned(value) for value in data]
-        return self.clean(data) if isinstance(data, str) else data
+        click.echo(json.dumps(self.secrets.masked(data), indent=2).replace("##", "#\\u0023"))

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urljoin, urlsplit
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import Outage, RingkitError
 from ringkit.base.http import Http, Response
 from ringkit.model.images import DIGEST, HOST, PATH, TAG, ImageRef, canonical_host
 
@@ -145,7 +145,7 @@ class _Repository:
             raise RingkitError(
                 f"{self.host} refused access to {self.path} ({status}).", self._sign_in_remedy()
             )
-        raise RingkitError(
+        raise (Outage if reply.status >= 500 or reply.status == 429 else RingkitError)(
             f"{_host_of(reply.url)} answered {status} about {self.path}.",
             "Check the registry's health and rate limit, then run the command again.",
         )

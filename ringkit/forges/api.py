@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import RateLimited, RingkitError
 from ringkit.base.http import Http, NoAnswer, Response
 
 log = logging.getLogger(__name__)
@@ -86,7 +86,7 @@ class ForgeApi:
                 return self._checked(method, url, reply)
             waited += wait
             if waited > _LONGEST_WAIT or attempt >= _ATTEMPTS:
-                raise RingkitError(
+                raise RateLimited(
                     f"The rate limit of {self.base} is used up.",
                     f"Run the command again in {wait:.0f} seconds.",
                 )

@@ -13,6 +13,7 @@ from ringkit.forges.address import WebAddress
 from ringkit.forges.api import Rejected
 from ringkit.forges.azure_sdk import Sdk
 from ringkit.forges.connection import Connection
+from ringkit.forges.holds import CommitStatus
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest
 
@@ -20,6 +21,7 @@ _PERMISSION = (
     "the scope Code (read and write), for an identity that has Contribute, Create branch and "
     "Contribute to pull requests"
 )
+_BUILD_POLICY = "0609b952-1397-4640-95ec-e00a01b2c241"
 _HEADS = "refs/heads/"
 _NOBODY = "00000000-0000-0000-0000-000000000000"
 _STRATEGIES = {"squash": "squash", "merge": "noFastForward", "rebase": "rebase"}
@@ -164,9 +166,31 @@ class AzureRepos(Hosted):
                 status.pull.id, auto_complete_set_by=self._sdk.models.IdentityRef(id=_NOBODY)
             )
 
+    def _statuses(self, head: str) -> Iterator[CommitStatus]:
+        for each in self._sdk.git.get_statuses(commit_id=head, latest_only=True, **self._in):
+            name = f"{each.context.genre}/{each.context.name}"
+            yield CommitStatus(name, each.state == "succeeded", each.description or "")
+
+    def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None:
+        """No status can stand in for a build policy, so that policy's `check` is run again."""
+        sdk, project = self._sdk, self._in["project"]
+        data = sdk.git.get_pull_request(pull_request_id=int(pull.id), **self._in)
+        artifact = f"vstfs:///CodeReview/CodeReviewId/{data.repository.project.id}/{pull.id}"
+        for each in sdk.policy.get_policy_evaluations(project, artifact):
+            if each.configuration.type.id == _BUILD_POLICY:
+                sdk.policy.requeue_policy_evaluation(project, each.evaluation_id)
+        genre, _, name = status.name.partition("/")
+        wanted = sdk.models.GitStatus(
+            context=sdk.models.GitStatusContext(genre=genre, name=name),
+            state="succeeded" if status.passed else "pending",
+            description=status.text,
+        )
+        sdk.git.create_commit_status(wanted, commit_id=head, **self._in)
+
     def _status(self, data: Any) -> PullStatus:
         state = data.merge_status
         failed = state in ("rejectedByPolicy", "failure")
+        merge = data.last_merge_commit if data.status == "completed" else None
         return PullStatus(
             PullRequest(
                 id=str(data.pull_request_id),
@@ -177,6 +201,7 @@ class AzureRepos(Hosted):
                 body=data.description or "",
                 state=_STATES.get(data.status, "open"),
                 auto_merge=data.auto_complete_set_by is not None,
+                merged_as=merge.commit_id if merge else "",
             ),
             head=data.last_merge_source_commit.commit_id if data.last_merge_source_commit else "",
             fork=data.fork_source is not None,

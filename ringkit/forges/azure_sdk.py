@@ -25,13 +25,16 @@ class Sdk:
 
         from azure.devops.v7_0.git import GitClient, models
         from azure.devops.v7_0.location import LocationClient
+        from azure.devops.v7_0.policy import PolicyClient
 
         self._api = api
         self.models: Any = models
         self.git: Any = GitClient(api.base)
         self.location: Any = LocationClient(api.base)
+        self.policy: Any = PolicyClient(api.base)
         # The SDK's own transport hides the status and headers of a failure, and so rate limits.
-        self.git._send_request = self.location._send_request = self._send
+        for client in (self.git, self.location, self.policy):
+            client._send_request = self._send
 
     def _send(self, request: Any, headers: Any = None, content: Any = None, **_: Any) -> Any:
         import requests

@@ -1,18 +1,21 @@
 """Gitea, and Forgejo, which has the same API."""
 
+import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from ringkit.forges import interface
+from ringkit.forges import holds, interface
 from ringkit.forges.api import Rejected
 from ringkit.forges.connection import Connection
+from ringkit.forges.holds import CommitStatus
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus, cut
 from ringkit.model.pulls import PullRequest, PullText
 
 T = TypeVar("T")
 
 _PERMISSION = "the scopes write:repository and write:issue"
+_CHECK = re.compile(r"(.* / )?check( \(\w+\))?")  # as in "ringkit check / check (pull_request)"
 
 
 class Gitea(Hosted):
@@ -103,6 +106,20 @@ class Gitea(Hosted):
             if error.status != 404:
                 raise
 
+    def _statuses(self, head: str) -> Iterable[CommitStatus]:
+        found = self._api.pages(f"commits/{head}/statuses", limit="50")
+        for each in sorted(found, key=lambda each: each["id"]):
+            yield CommitStatus(each["context"], each["status"] == "success", each["description"])
+
+    def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None:
+        state = "success" if status.passed else "pending"
+        wanted = {"context": status.name, "state": state, "description": status.text}
+        self._api.json("POST", f"statuses/{head}", wanted)
+
+    def _held_names(self, present: Iterable[str]) -> list[str]:
+        # A job's result is a status too, and the latest one with a name counts.
+        return [holds.NAME, *filter(_CHECK.fullmatch, present)]
+
 
 def _status(data: Any) -> PullStatus:
     head, base = data["head"], data["base"]
@@ -116,6 +133,7 @@ def _status(data: Any) -> PullStatus:
             title=data["title"],
             body=data["body"] or "",
             state="merged" if data["merged"] else data["state"],
+            merged_as=(data["merged"] and data.get("merge_commit_sha")) or "",
         ),
         head=head["sha"],
         base_tip=base["sha"],

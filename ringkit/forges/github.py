@@ -8,6 +8,7 @@ from ringkit.forges import interface
 from ringkit.forges.address import WebAddress
 from ringkit.forges.api import Rejected
 from ringkit.forges.connection import Connection
+from ringkit.forges.holds import CommitStatus
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest
 
@@ -95,6 +96,21 @@ class GitHub(Hosted):
                 self._api.token_remedy(),
             )
 
+    def _statuses(self, head: str) -> Iterable[CommitStatus]:
+        newest_first = list(self._api.pages(f"commits/{head}/statuses", per_page="100"))
+        for each in reversed(newest_first):
+            passed = each["state"] == "success"
+            yield CommitStatus(each["context"].lower(), passed, each["description"] or "")
+
+    def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None:
+        state = "success" if status.passed else "pending"
+        wanted = {"context": status.name, "state": state, "description": status.text}
+        self._api.json("POST", f"statuses/{head}", wanted)
+
+    def _held_names(self, present: Iterable[str]) -> list[str]:
+        # Where a job and a status have the name of a required check, GitHub requires both.
+        return ["check"]
+
     def _mutate(self, verb: str, status: PullStatus, **fields: str) -> str:
         """The errors, which GraphQL reports with status 200."""
         query = (
@@ -118,6 +134,7 @@ def _status(data: Any) -> PullStatus:
             body=data["body"] or "",
             state="merged" if data["merged_at"] else data["state"],
             auto_merge=bool(data.get("auto_merge")),
+            merged_as=(data["merged_at"] and data.get("merge_commit_sha")) or "",
         ),
         head=head["sha"],
         fork=not head["repo"] or head["repo"]["id"] != base["repo"]["id"],

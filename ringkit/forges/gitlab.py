@@ -7,9 +7,10 @@ from typing import Any, Literal
 from urllib.parse import quote, unquote
 
 from ringkit.base.errors import RingkitError
-from ringkit.forges import address, interface
+from ringkit.forges import address, holds, interface
 from ringkit.forges.api import Rejected
 from ringkit.forges.connection import Connection
+from ringkit.forges.holds import CommitStatus
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus
 from ringkit.model.pulls import PullRequest, PullText
 
@@ -109,9 +110,24 @@ class GitLab(Hosted):
                 self._api.token_remedy(),
             )
 
+    def _statuses(self, head: str) -> Iterable[CommitStatus]:
+        found = self._api.pages(f"repository/commits/{head}/statuses", name=holds.NAME)
+        for each in sorted(found, key=lambda each: each["id"]):
+            yield CommitStatus(each["name"], each["status"] == "success", each["description"] or "")
+
+    def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None:
+        """The status joins the merge request's pipeline, which then waits for it."""
+        state = "success" if status.passed else "pending"
+        wanted = {"name": status.name, "state": state, "description": status.text}
+        pipeline = self._api.json("GET", f"merge_requests/{pull.id}").get("head_pipeline")
+        own = pipeline and pipeline["sha"] == head
+        place = {"ref": pipeline["ref"], "pipeline_id": pipeline["id"]} if own else {}
+        self._api.json("POST", f"statuses/{head}", wanted | (place or {"ref": pull.branch}))
+
 
 def _status(data: Any) -> PullStatus:
     status = data.get("detailed_merge_status") or "mergeable"  # absent before 15.6
+    landed = data.get("merge_commit_sha") or data.get("squash_commit_sha") or data["sha"]
     return PullStatus(
         PullRequest(
             id=str(data["iid"]),
@@ -122,6 +138,7 @@ def _status(data: Any) -> PullStatus:
             body=data["description"] or "",
             state=_STATES.get(data["state"], "open"),
             auto_merge=bool(data.get("merge_when_pipeline_succeeds")),
+            merged_as=(landed or "") if data["state"] == "merged" else "",
         ),
         head=data["sha"] or "",
         fork=data["source_project_id"] != data["target_project_id"],

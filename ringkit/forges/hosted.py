@@ -8,13 +8,14 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import RateLimited, RingkitError
 from ringkit.base.http import NoAnswer
-from ringkit.forges import interface
+from ringkit.forges import holds, interface
 from ringkit.forges.api import Rejected
 from ringkit.forges.connection import Connection
+from ringkit.forges.holds import CommitStatus
 from ringkit.forges.interface import AutoMerge, MergeRefused
 from ringkit.git.clone import Clone, RefUpdate
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest, PullText
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 _WRITE_ATTEMPTS = 3
 _MOST_OVERTAKEN = 100
+_STATUS_ACCESS = "The token must also be allowed to write commit statuses."
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,17 @@ class Hosted(ABC):
     @abstractmethod
     def _unschedule(self, status: PullStatus) -> None: ...
 
+    @abstractmethod
+    def _statuses(self, head: str) -> Iterable[CommitStatus]:
+        """The commit's statuses, oldest first."""
+
+    @abstractmethod
+    def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None: ...
+
+    def _held_names(self, present: Iterable[str]) -> list[str]:
+        """The statuses that hold the required check while they are pending."""
+        return [holds.NAME]
+
     def open_pulls(self) -> list[PullRequest]:
         with self._parsing():
             found = {status.pull.id: status.pull for status in self._list(None) if status.ours}
@@ -99,7 +112,7 @@ class Hosted(ABC):
         status = self._find(branch, base)
         return status.pull if status else None
 
-    def get(self, id: str) -> PullRequest:
+    def get(self, id: str, anyones: bool = False) -> PullRequest:
         missing = interface.unknown(id, self._connection.url)
         if not re.fullmatch(r"[0-9]{1,9}", id):
             raise missing
@@ -111,7 +124,7 @@ class Hosted(ABC):
             # A repository that the token may not see also gives 404. Listing raises that error.
             self.open_pulls()
             raise missing from error
-        if not status.ours:
+        if not (status.ours or anyones):
             raise missing
         return status.pull
 
@@ -150,9 +163,23 @@ class Hosted(ABC):
 
     def hold(self, pull: PullRequest, head: str, reason: str) -> None:
         self.cancel_auto_merge(pull)
+        with self._optional(f"hold the check of pull request {pull.id}", _STATUS_ACCESS):
+            latest = {each.name: each for each in self._statuses(head)}
+            for status in holds.to_hold(latest, self._held_names(latest), reason):
+                _retried(partial(self._post, pull, head, status))
 
     def lift_hold(self, pull: PullRequest, head: str) -> bool:
-        return False
+        try:
+            with self._parsing():
+                lifted = holds.to_lift({each.name: each for each in self._statuses(head)})
+        except Rejected as error:
+            if error.status not in (403, 404):
+                raise
+            return False  # a token that cannot read statuses has not written one
+        with self._parsing():
+            for status in lifted:
+                _retried(partial(self._post, pull, head, status))
+        return bool(lifted)
 
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         def cancel() -> None:
@@ -281,13 +308,15 @@ class Hosted(ABC):
             self._clone.push({f"refs/heads/{branch}": RefUpdate(tip, "")}).won()
 
     @contextlib.contextmanager
-    def _optional(self, action: str) -> Iterator[None]:
+    def _optional(self, action: str, advice: str = "") -> Iterator[None]:
         """Turn a failure of this action into a warning."""
         try:
             with self._parsing():
                 yield
+        except RateLimited:
+            raise
         except RingkitError as error:
-            log.warning("Could not %s: %s", action, error)
+            log.warning("Could not %s: %s", action, f"{error} {advice}".strip())
 
     @contextlib.contextmanager
     def _parsing(self) -> Iterator[None]:

@@ -30,8 +30,8 @@ class Forge(Protocol):
     def find(self, branch: str, base: str) -> PullRequest | None:
         """The open pull request from this branch into this base."""
 
-    def get(self, id: str) -> PullRequest:
-        """One of ringkit's pull requests, in any state."""
+    def get(self, id: str, anyones: bool = False) -> PullRequest:
+        """A pull request in any state. It must be ringkit's, unless `anyones` is set."""
 
     def last_merged(self, branch: str, base: str) -> PullRequest | None:
         """The last one merged from this branch. None on a forge that numbers pull requests."""

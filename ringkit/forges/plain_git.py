@@ -70,7 +70,7 @@ class PlainGit:
         pull = self._read(branch, self._fetch()) if branch in self._listed() else None
         return pull if pull and pull.state == "open" and pull.base == base else None
 
-    def get(self, id: str) -> PullRequest:
+    def get(self, id: str, anyones: bool = False) -> PullRequest:
         tips = self._fetch()
         if pull := self._read(BRANCH_PREFIX + id, tips) or self._read(id, tips):
             return pull

@@ -88,11 +88,12 @@ class Clone(Repo):
         options = ["-q", "--prune", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"]
         options += [f"--depth={depth}"] if depth else []
         if not self.treeless:
-            return self.attempt("fetch", *options, "--", self.url, *refspecs)
+            return self.git.read("fetch", *options, "--", self.url, *refspecs, cwd=self.path)
         # A filter needs a named remote. Naming it for this call alone keeps git from fetching
         # missing files by itself later.
         origin = ("-c", f"remote.origin.url={self.url}")
-        return self.attempt(*origin, "fetch", *options, "--filter=tree:0", "origin", *refspecs)
+        options += ["--filter=tree:0"]
+        return self.git.read(*origin, "fetch", *options, "origin", *refspecs, cwd=self.path)
 
     def push(
         self, updates: Mapping[str, RefUpdate], watching: Mapping[str, str] | None = None

@@ -36,6 +36,11 @@ class History:
             return bool(newer)
         return self.has(older) and self.has(newer) and self._clone.is_ancestor(older, newer)
 
+    def last_merged(self, commit: str) -> str | None:
+        """The newest commit of the default branch that this one contains."""
+        tip = self.branches.get(self.default_branch or "")
+        return self._clone.ask("merge-base", tip, commit) if tip and self.has(commit) else None
+
     def date(self, commit: str) -> str:
         """In UTC, and in a form that sorts."""
         time = int(self._clone.run(*_LOG, "-1", "--format=%ct", commit))

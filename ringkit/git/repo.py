@@ -1,6 +1,7 @@
 """Runs git, on a remote address or in a local repository."""
 
 import re
+import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,6 +19,12 @@ _ABSENT = re.compile(
     r"Permission denied \(|Host key verification|(?i:repository) .*not found"
     r"|not appear to be a git repository"
 )
+_PASSING = re.compile(
+    r"(returned error:|HTTP) (5\d\d|408|429)|Connection (reset|closed|timed out)|Empty reply"
+    r"|early EOF|RPC failed|unexpected disconnect|Temporary failure|Could not resolve host"
+    r"|Failed to connect|transfer closed|gnutls_handshake|SSL_(read|connect)"
+)
+_READ_WAITS = (0.3, 1.5)
 _NO_CHECKOUT = re.compile(r"not a git repository|must be run in a work tree|cannot change to")
 # Set by git itself around hooks and aliases; they would point every call at that repository.
 _LOCATION = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_COMMON_DIR")
@@ -41,6 +48,10 @@ _OWN_CONFIG = """\
 """
 _GIT_FAILED = "Check the free disk space and your git settings, then run the command again."
 _OWN_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding -export-ignore -export-subst\n"
+
+
+class NoAccess(RingkitError):
+    """The server answered that there is no such repository, or that we may not use it."""
 
 
 def is_commit(text: str) -> bool:
@@ -75,6 +86,15 @@ class Git:
                 raise RingkitError("git is not on PATH.", "Install git 2.38 or later.") from error
             raise
 
+    def read(self, *args: str, cwd: Path) -> Finished:
+        """Like `attempt`, for a call that reads a remote. One that fails in passing is repeated."""
+        for wait in _READ_WAITS:
+            done = self.attempt(*args, cwd=cwd)
+            if done.ok or _DENIED.search(done.stderr) or not _PASSING.search(done.stderr):
+                return done
+            time.sleep(wait)
+        return self.attempt(*args, cwd=cwd)
+
     def _variables(self) -> dict[str, str]:
         variables = {
             "LC_ALL": "C",
@@ -102,7 +122,7 @@ class Git:
         url = checked_url(url)
         wanted = ("HEAD", "refs/heads/*", "refs/tags/*", "refs/ringkit/*")
         # Run in /, so that the settings of a surrounding checkout add no second token.
-        done = self.attempt("ls-remote", "--symref", "--", url, *wanted, cwd=Path("/"))
+        done = self.read("ls-remote", "--symref", "--", url, *wanted, cwd=Path("/"))
         if not done.ok:
             raise unreachable(url, done)
         refs, default = {}, None
@@ -152,7 +172,7 @@ def unreachable(url: str, done: Finished) -> RingkitError:
             "token that may read and write this repository's contents."
         )
     answered = _DENIED.search(done.stderr) or _ABSENT.search(done.stderr)
-    return (RingkitError if answered else Outage)(f"git could not use {url}: {done.stderr}", remedy)
+    return (NoAccess if answered else Outage)(f"git could not use {url}: {done.stderr}", remedy)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 The notes are files, not commit trailers, so that they survive a squash and a shallow checkout.
 """
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -10,6 +11,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ringkit import yamlio
+from ringkit.base.errors import RingkitError
 from ringkit.base.files import write_whole
 from ringkit.hld.decode import decode
 from ringkit.model.builds import Build
@@ -47,7 +49,22 @@ def write_notes(root: Path, ring: RingId, notes: RingNotes) -> None:
         write_whole(path, msgspec.json.format(msgspec.json.encode(notes)) + b"\n")
 
 
+def _every_note(root: Path) -> Iterator[tuple[RingId, RingNotes | RingkitError]]:
+    for path in sorted((root / FOLDER).glob("*/*.json")):
+        ring = RingId(path.parent.name, path.stem)
+        try:
+            yield ring, read_notes(root, ring)
+        except RingkitError as error:
+            error.remedy += " Or restore the file from git."
+            yield ring, error
+
+
 def retired_rings(root: Path) -> dict[RingId, str]:
-    """Each retired ring, with the origin that its files had."""
-    rings = (RingId(path.parent.name, path.stem) for path in (root / FOLDER).glob("*/*.json"))
-    return {ring: origin for ring in rings if (origin := read_notes(root, ring).retired)}
+    """Each retired ring whose notes can be read, with the origin that its files had."""
+    notes = _every_note(root)
+    return {id: each.retired for id, each in notes if isinstance(each, RingNotes) and each.retired}
+
+
+def damaged_notes(root: Path) -> dict[str, RingkitError]:
+    """Each service that has notes which cannot be read."""
+    return {id.service: each for id, each in _every_note(root) if isinstance(each, RingkitError)}

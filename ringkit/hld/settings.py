@@ -43,7 +43,7 @@ def read_settings(root: Path) -> Settings:
         if gates.look_back and not settings.ring_before(ring):
             remedy = "Put a ring before it in 'order'."
             raise refuse(f"The gates of '{ring}' need a ring before it.", remedy, "gates", ring)
-    known = (codes.ERRORS.keys() | codes.WARNINGS.keys()) - {"gate-failed"}
+    known = (codes.ERRORS.keys() | codes.WARNINGS.keys()) - codes.NEVER_ALLOWED
     for index, allowance in enumerate(settings.checks.allow):
         if allowance.code not in known:
             cause = f"'{allowance.code}' is not a code that can be allowed."

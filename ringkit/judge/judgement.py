@@ -54,6 +54,9 @@ class Judgement:
     @cached_property
     def effects(self) -> list[Effects]:
         """Where the base does not render, the head is compared with what is published."""
+        for service, error in self.workspace.head.failures.items() if self.services is None else ():
+            if self.workspace.may_affect(service):
+                raise error
         return self._effects_since(self._base_renderings or self.published or ())
 
     def _effects_since(self, renderings: Sequence[Rendering]) -> list[Effects]:
@@ -73,7 +76,7 @@ class Judgement:
 
     def _entries(self, hld: Hld, environment: Environment) -> Mapping[RingId, RingEntry]:
         try:
-            return hld.layout(environment).rings(self.services)
+            return hld.layout(environment).readable_rings(self.services)
         except RingkitError:  # the rendering has reported it; gates then go by the objects alone
             return {}
 

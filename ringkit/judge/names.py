@@ -21,10 +21,10 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
     ]
     known = {ring for rule in settings.branches for ring in rule.rings or ()}
     for services in ([likely], None):
-        known |= {ring.ring for ring in hld.layout().rings(services)} if places else set()
+        known |= {ring.ring for ring in hld.layout().readable_rings(services)} if places else set()
         places = [(name, keys) for name, keys in places if not _matches(name, known, keys[0])]
     # An HLD with no ring yet says nothing about which names are right.
-    for name, keys in places if places and hld.layout().rings() else ():
+    for name, keys in places if places and hld.layout().readable_rings() else ():
         near = suggest(name, known)
         if not near.startswith("Did") and (plain := name.lower().replace("/", "-")) != name:
             near = f"Did you mean '{plain}'?"

@@ -1,11 +1,17 @@
 """What the checks find in a rendering that is to replace the published one."""
 
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ringkit.base.errors import RingkitError
 from ringkit.checks import deletions
-from ringkit.checks.verdict import examine
+from ringkit.checks.verdict import Verdict, examine, report
 from ringkit.hld.ring_notes import retired_rings
 from ringkit.model.objects import Finding
+from ringkit.publish.owner import is_anothers
 from ringkit.render.rendering import Rendering
-from ringkit.workspace.hld import Hld
+from ringkit.workspace.hld import Hld, LocalHld
 
 
 def publish_findings(
@@ -19,3 +25,50 @@ def publish_findings(
         before, retired = manifests.replaced_by(rendering), retired_rings(hld.root).values()
         found += deletions.problems(before, rendering, retired, settings.checks)
     return found
+
+
+def insist_on_publishable(hld: Hld, rendering: Rendering, allow_deletions: bool) -> None:
+    """Stop on an error that is not published already. It is its service's, if it has just one."""
+    verdict = Verdict.of(publish_findings(hld, rendering, allow_deletions), hld.settings.checks)
+    verdict.warn()
+    if not verdict.errors:
+        return
+    before = hld.manifests.rendering(rendering.folder) if hld.manifests else Rendering("")
+    foreign = hld.manifests.foreign(rendering.folder, rendering.outputs) if hld.manifests else []
+    sound = {path: each for path, each in before.outputs.items() if not each.edited_from}
+    old = {each.essence for each in examine(replace(before, outputs=sound), hld.settings, foreign)}
+    report(logging.WARNING, (each for each in verdict.errors if each.essence in old))
+    new = [each for each in verdict.errors if each.essence not in old]
+    owners = [_service_of(each, hld, before, rendering) for each in new]
+    owner = min(owners, default="")  # an error of no one service comes first, and stops all
+    try:
+        own = (each for each, its in zip(new, owners, strict=True) if not owner or its == owner)
+        Verdict(tuple(own)).insist("" if owner else "Nothing was published.")
+    except RingkitError as error:
+        error.owner = owner
+        raise
+
+
+def _service_of(finding: Finding, hld: Hld, before: Rendering, after: Rendering) -> str:
+    """The service whose change brought the finding. Of two that clash, the later by name."""
+    changed = (
+        output.service
+        for path, output in after.outputs.items()
+        if (path == finding.file or path in finding.message)
+        and (path not in before.outputs or before.outputs[path].text != output.text)
+    )
+    return max(changed, default="") or min(hld.layout().services_with([finding.file or ""]) or [""])
+
+
+def other_owners(hld: LocalHld) -> Iterator[Finding]:
+    """A finding for each environment that another HLD has published."""
+    for folder in (each.folder for each in hld.environments if hld.manifests):
+        record = hld.published.record(folder)
+        if is_anothers(record, hld.owner, hld.repo):
+            this = hld.owner or "a checkout with no origin"
+            yield Finding(
+                "other-hld",
+                f"{folder}/ in the manifest repository is from the HLD {record.owner}, not {this}.",
+                "Give this HLD its own environment or manifest repository. If it is that HLD and "
+                "has moved, run 'ringkit materialize --take-over' once.",
+            )

@@ -2,11 +2,27 @@
 
 import msgspec
 
+from ringkit.base.errors import RingkitError
+from ringkit.base.redact import Secrets
 from ringkit.model.pulls import PullRequest
 
 
 class Value(msgspec.Struct, frozen=True, rename="camel"):
     """A frozen value whose fields are camelCase in JSON."""
+
+
+class Failure(Value, frozen=True):
+    cause: str
+    remedy: str
+    file: str | None
+    line: int | None
+
+    @classmethod
+    def of(cls, error: RingkitError, secrets: Secrets) -> "Failure":
+        """An error can quote any program's output, so it is masked as a log is."""
+        mask = secrets.masked_for_logs
+        file = error.file and mask(error.file)
+        return cls(mask(error.cause), mask(error.remedy), file, error.line)
 
 
 class PullLink(Value, frozen=True):

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import msgspec
+
+from ringkit.base.errors import RingkitError
 from ringkit.git.repo import Repo
 from ringkit.git.trailers import Message
 from ringkit.model.pulls import BASE_TRAILER, CHANGE_TRAILER, TOPIC_TRAILER
@@ -24,21 +27,27 @@ class Proposed:
 
 
 def commit_change(base: Snapshot, tree: str, change: Change, title: str, body: str) -> str:
+    patch = _patch(base.clone, base.revision, tree)
     trailers = {
         CHANGE_TRAILER: trailer.encode(change),
-        _EDIT_TRAILER: _edit(base.clone, base.revision, tree),
+        _EDIT_TRAILER: fingerprint(patch),
         TOPIC_TRAILER: change.topic,
         BASE_TRAILER: base.branch,
     }
-    return base.clone.commit_tree(tree, [base.revision], Message(title, body, trailers).text)
+    message = Message(title, body, trailers).text
+    added = "\n".join(line for line in patch if line.startswith("+"))
+    if variable := base.rt.secrets.credential_in(f"{message}{msgspec.to_builtins(change)}{added}"):
+        raise RingkitError(
+            f"This change would commit the credential in {variable}.",
+            "Take it out of the command's options and the branch's name.",
+        )
+    return base.clone.commit_tree(tree, [base.revision], message)
 
 
-def _edit(repo: Repo, parent: str, tree: str) -> str:
-    """A fingerprint of the changed lines. A rebase keeps it, and an amendment does not."""
+def _patch(repo: Repo, parent: str, tree: str) -> list[str]:
+    """The changed lines. A rebase keeps them, and an amendment does not."""
     patch = repo.run("diff-tree", "-p", "-U0", "--binary", "--no-renames", parent, tree)
-    return fingerprint(
-        [line for line in patch.split("\n") if not line.startswith(("@@", "index "))]
-    )
+    return [line for line in patch.split("\n") if not line.startswith(("@@", "index "))]
 
 
 def _commits(base: Snapshot, head: str) -> dict[str, Message]:
@@ -62,7 +71,7 @@ def proposed_on(base: Snapshot, head: str) -> Proposed:
     dropped = tuple(_commits(base, f"{own}^")) if len(commits) > 1 else ()
     foreign = [commit for commit in commits if commit != own and commit not in dropped]
     trailers = commits[own].trailers
-    if trailers.get(_EDIT_TRAILER) != _edit(repo, f"{own}^", own):
+    if trailers.get(_EDIT_TRAILER) != fingerprint(_patch(repo, f"{own}^", own)):
         foreign.append(own)
     elif head != own and not (foreign or dropped):
         # Merging the base in is harmless, unless the merge brought something of its own.

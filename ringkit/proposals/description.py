@@ -8,7 +8,6 @@ from pathlib import Path
 from ringkit.base.errors import RingkitError
 from ringkit.base.files import write_whole
 from ringkit.base.markdown import code
-from ringkit.base.redact import redact, secrets_in
 from ringkit.checks.verdict import Verdict, report
 from ringkit.ci.sanitize import without_skip_markers
 from ringkit.judge.gate_result import GateResult
@@ -63,9 +62,10 @@ def describe(judgement: Judgement, intent: Intent) -> Description:
     if judgement.rings:
         body, auto_merge = _reviewed(judgement, intent)
     # A squash merge can copy both texts into a commit, where a marker would skip the publish.
-    title = without_skip_markers(" ".join(intent.title.split()))
+    mask = judgement.workspace.base.rt.secrets.masked
+    title = without_skip_markers(mask(" ".join(intent.title.split())))
     limit = judgement.workspace.forge.title_limit
-    return Description(title[:limit], without_skip_markers(body), auto_merge)
+    return Description(title[:limit], without_skip_markers(mask(body)), auto_merge)
 
 
 def _objections(results: Sequence[GateResult]) -> list[str]:
@@ -101,7 +101,7 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
     body, cut = markdown(made, notes, workspace.forge.body_limit, gates)
     if cut:
         _save_whole(judgement, made)
-    return redact(body, secrets_in(base.rt.environ)), auto_merge
+    return body, auto_merge
 
 
 def _save_whole(judgement: Judgement, made: Review) -> None:
@@ -110,5 +110,5 @@ def _save_whole(judgement: Judgement, made: Review) -> None:
     name = str(min(judgement.rings)).replace("/", "-")
     default = Path(folder or rt.cache / "diffs", f"ringkit-{name}.diff")
     file = Path(rt.environ.get("RINGKIT_DIFF_FILE") or default)
-    write_whole(file, redact(plain(made), secrets_in(rt.environ)).encode(errors="replace") + b"\n")
+    write_whole(file, rt.secrets.masked(plain(made)).encode() + b"\n")
     log.info("The pull request's text is cut to fit. The whole diff is in %s", file)

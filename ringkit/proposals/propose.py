@@ -6,6 +6,8 @@ A lost race, a newer build and a conflict are all handled by applying the change
 import logging
 from dataclasses import dataclass, replace
 
+import msgspec
+
 from ringkit.base.errors import RingkitError
 from ringkit.base.retry import rounds
 from ringkit.forges import MergeConflict, MergeRefused
@@ -17,6 +19,7 @@ from ringkit.proposals import trailer
 from ringkit.proposals.branch import commit_change, proposed_on
 from ringkit.proposals.change import Change, Declined
 from ringkit.proposals.description import Description, describe, refuse_if_wrong
+from ringkit.render.fetch.access import token_variables_under
 from ringkit.workspace.snapshot import Draft
 from ringkit.workspace.workspace import Workspace
 
@@ -44,6 +47,7 @@ def propose(
     With `following`, the change is whatever its open pull request holds by then, and a pull request
     whose change is no longer wanted is closed.
     """
+    change = _without_credentials(workspace, change)
     for attempt in rounds(f"{workspace.clone.url} ({BRANCH_PREFIX}{change.topic})"):
         workspace = workspace.refetched() if attempt else workspace
         base, branch = workspace.base, _branch(workspace, change)
@@ -78,6 +82,14 @@ def propose(
                 propose(workspace.refetched(), change, following=True)
             return proposal
     raise AssertionError("rounds() raises when it runs out")
+
+
+def _without_credentials(workspace: Workspace, change: Change) -> Change:
+    """An override's reason is free text, and is stored."""
+    secrets = workspace.base.rt.secrets
+    secrets.add(token_variables_under(workspace.base.root))
+    reason = getattr(change, "override", None)
+    return msgspec.structs.replace(change, override=secrets.masked(reason)) if reason else change
 
 
 def _branch(workspace: Workspace, change: Change) -> _Branch:

@@ -21,11 +21,9 @@ class HldOrder:
         self._repo = repo
         self.stamp: Stamp | None = None
         self.dirty = False
-        self.prefix = "."  # of the HLD, within its repository
         if self._repo and (head := self._repo.commit_of("HEAD")):
             time = self._repo.run("log", "-1", "--no-show-signature", "--format=%ct", head)
             self.stamp = Stamp(head, int(time))
-            self.prefix = root.resolve().relative_to(self._repo.path.resolve()).as_posix()
             self.dirty = bool(self._repo.uncommitted_files(root))
 
     def is_behind(self, published: Stamp | None) -> bool:
@@ -39,11 +37,56 @@ class HldOrder:
                 return False
             if repo.is_ancestor(ours.commit, published.commit):
                 return not self._is_the_tip(published.commit)
+        if self._lacks_merged_work(published.commit):
+            return True
         # The checkout is shallow or older than the other commit, so origin must be asked.
         if (history := self._history) and history.has(ours.commit):
             later = history.contains(published.commit, ours.commit)
             return later and not self._is_the_tip(published.commit)
         return published.time > ours.time
+
+    def _lacks_merged_work(self, published: str) -> bool:
+        """Whether this is a side branch that left the default branch before what is published."""
+        repo, history, ours = self._repo, self._history, self.stamp
+        if not (repo and ours):
+            return False
+        merged = history.last_merged(published) if history else None
+        if not merged and (tip := self._local_tip()) and repo.commit_of(published):
+            merged = repo.ask("merge-base", tip, published)
+        if not merged or (repo.commit_of(merged) and repo.is_ancestor(merged, ours.commit)):
+            return False
+        if history and history.contains(ours.commit, merged):  # the checkout is shallow
+            return False
+        if not self.is_merged:
+            log.warning(
+                "This branch lacks the commit %s, which is published. "
+                "Merge the default branch into it first.",
+                merged[:10],
+            )
+        return True
+
+    def _local_tip(self) -> str | None:
+        """The default branch, as far as the checkout knows."""
+        repo = self._repo
+        place = "remotes/origin" if repo and repo.origin() else "heads"
+        names = (f"refs/{place}/{name}" for name in ("HEAD", "main", "master"))
+        return next(filter(None, map(repo.commit_of, names)), None) if repo else None
+
+    @property
+    def is_merged(self) -> bool:
+        """Whether the default branch has this commit. True where there is no such branch."""
+        if not (self._repo and self.stamp):
+            return True
+        if history := self._history:
+            tip = history.branches.get(history.default_branch or "")
+            return not tip or history.contains(tip, self.stamp.commit)
+        tip = self._local_tip()
+        return not tip or self._repo.is_ancestor(self.stamp.commit, tip)
+
+    @property
+    def has_base(self) -> bool:
+        """Whether there is a default branch to judge this checkout by."""
+        return bool(self._history.default_branch if self._history else self._local_tip())
 
     def _is_the_tip(self, later: str) -> bool:
         """Whether the default branch ends here, so the later commit was reset or never merged."""

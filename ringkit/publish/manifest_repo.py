@@ -1,5 +1,7 @@
 """One commit of the manifest repository. It is read and written as git objects, never as files."""
 
+import contextlib
+import logging
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -10,9 +12,11 @@ from ringkit.git.clone import Clone, RefUpdate
 from ringkit.git.repo import Repo, unreachable
 from ringkit.model.ids import RingId
 from ringkit.publish import record as records
-from ringkit.publish.record import Record, record_path
+from ringkit.publish.record import DamagedRecord, Record, record_path
 from ringkit.render.rendering import Output, Rendering, digest
 from ringkit.runtime import Runtime
+
+log = logging.getLogger(__name__)
 
 
 class ManifestRepo:
@@ -37,6 +41,7 @@ class ManifestRepo:
         self._records: dict[str, Record] = {}
         self._renderings: dict[str, Rendering] = {}
         self._deep = False
+        self.damaged: set[str] = set()  # the folders whose record, once read, needs rebuilding
         if self.branch in remote.branches:
             self.tip = self._repo.fetch_branches(self.branch, shallow=True)[self.branch]
             for entry in self._repo.output("ls-tree", "-r", "-z", self.tip).split(b"\0")[:-1]:
@@ -47,7 +52,7 @@ class ManifestRepo:
         """The branch that an empty repository expects, which only a clone is told."""
         folder = self._rt.folder("empty")
         clone = ("-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--template=")
-        if not (done := self._rt.git.attempt(*clone, "--", self.url, ".", cwd=folder)).ok:
+        if not (done := self._rt.git.read(*clone, "--", self.url, ".", cwd=folder)).ok:
             raise unreachable(self.url, done)
         return Repo(self._rt.git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
 
@@ -72,9 +77,28 @@ class ManifestRepo:
 
     def record(self, folder: str) -> Record:
         if folder not in self._records:
-            content = self._contents(folder).get(record_path(folder))
-            self._records[folder] = Record() if content is None else records.decode(content, folder)
+            self._records[folder] = self._read_record(folder)
         return self._records[folder]
+
+    def _read_record(self, folder: str) -> Record:
+        """A damaged or deleted record is replaced by the last sound one in the history."""
+        path, contents = record_path(folder), self._contents(folder)
+        if not (contents and self.tip):
+            return Record()
+        try:
+            if path in contents:
+                return records.decode(contents[path], folder)
+            fault = f"{path} in the manifest repository was deleted."
+        except DamagedRecord as error:
+            fault = str(error)
+        commits = self.whole().commit_times(self.tip, [path])
+        if commits:
+            self.damaged.add(folder)
+            log.warning("%s The next publish rebuilds it from that repository's history.", fault)
+        for commit in commits:
+            with contextlib.suppress(DamagedRecord):
+                return records.decode(self._repo.contents([f"{commit}:{path}"])[0] or b"", folder)
+        return Record()
 
     def rendering(self, folder: str) -> Rendering:
         """The files that ringkit owns, as they are now."""

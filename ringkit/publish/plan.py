@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from ringkit.base.errors import RingkitError
 from ringkit.publish.manifest_repo import ManifestRepo
-from ringkit.publish.record import Stamp, encode, record_of, record_path
-from ringkit.render.rendering import Rendering
+from ringkit.publish.record import Owner, Stamp, encode, record_of, record_path
+from ringkit.render.rendering import Rendering, within
 
 # git cannot hold an empty folder, and Flux prunes nothing when its path is missing.
 PLACEHOLDER = ".gitkeep"
@@ -29,8 +29,13 @@ def plan(
     services: Collection[str] | None,
     *,
     take_over: bool,
+    owner: Owner | None = None,
+    retired: Collection[str] = (),
 ) -> PublishPlan:
-    """`services` are those that this render speaks for; None for all."""
+    """`services` are those that this render speaks for; None for all.
+
+    `retired` holds the origins of the retired rings.
+    """
     folder = after.folder
     record, before = manifests.record(folder), manifests.rendering(folder)
     deleted = [path for path in before.outputs if path not in after.outputs]
@@ -41,6 +46,11 @@ def plan(
         and not manifests.holds(folder, path, output.text.encode())
     ]
     others = manifests.blobs.keys() - record.files.keys()
+    if folder in manifests.damaged and not record.files:
+        # With no record left, the HLD's notes are all that says which files were a retired ring's.
+        stems = {path: path.removesuffix(".yaml") for path in sorted(others - after.outputs.keys())}
+        deleted += [p for p in stems if any(within(stems[p], f"{folder}/{o}") for o in retired)]
+        others -= set(deleted)
     taken = [path for path in after.outputs if path in others]
     _refuse_clashes(written, others)
     if record.whole and not take_over and (theirs := [path for path in taken if path in written]):
@@ -50,11 +60,12 @@ def plan(
         )
 
     if services is None:
-        fresh = record_of(after, True, stamp, {})
+        fresh = record_of(after, True, stamp, {}, owner)
     else:
         stamps = record.services | (dict.fromkeys(services, stamp) if stamp else {})
-        fresh = record_of(after, record.whole, record.hld, stamps)
+        fresh = record_of(after, record.whole, record.hld, stamps, owner)
     same = (fresh.files.keys(), fresh.builds) == (record.files.keys(), record.builds)
+    same &= folder not in manifests.damaged and record.owner in (None, owner)
     placeholder = f"{folder}/{PLACEHOLDER}"
     files: dict[str, bytes | None] = {}
     # New input fingerprints alone are not worth a commit; they go out with the next change.

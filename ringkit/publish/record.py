@@ -23,6 +23,20 @@ class Stamp(Value, frozen=True):
     time: int
 
 
+class Owner(Value, frozen=True):
+    """The HLD that publishes an environment."""
+
+    repository: str  # with no scheme or login, so that its ssh and https addresses agree
+    folder: str = "."
+
+    def __str__(self) -> str:
+        return self.repository if self.folder == "." else f"{self.folder}/ in {self.repository}"
+
+
+class DamagedRecord(RingkitError):
+    """The file is not a record of any version."""
+
+
 class FileRecord(Value, frozen=True):
     digest: str
     service: str
@@ -58,6 +72,7 @@ class Record(Value, frozen=True):
     files: dict[str, FileRecord] = msgspec.field(default_factory=dict)
     units: dict[str, UnitRecord] = msgspec.field(default_factory=dict)
     builds: dict[str, BuildRecord] = msgspec.field(default_factory=dict)
+    owner: Owner | None = None  # None until an HLD with an origin publishes
 
     def stamp_of(self, service: str) -> Stamp | None:
         return self.services.get(service, self.hld)
@@ -72,7 +87,11 @@ def mark_of(ring: RingId, build: Build) -> str:
 
 
 def record_of(
-    rendering: Rendering, whole: bool, hld: Stamp | None, services: Mapping[str, Stamp]
+    rendering: Rendering,
+    whole: bool,
+    hld: Stamp | None,
+    services: Mapping[str, Stamp],
+    owner: Owner | None,
 ) -> Record:
     files = {
         path: FileRecord(
@@ -90,14 +109,16 @@ def record_of(
         str(ring): BuildRecord(mark_of(ring, build), build)
         for ring, build in rendering.builds.items()
     }
-    return Record(VERSION, whole, hld, dict(sorted(services.items())), files, units, builds)
+    return Record(VERSION, whole, hld, dict(sorted(services.items())), files, units, builds, owner)
 
 
 def encode(record: Record) -> bytes:
     """One line an entry, so that a commit's diff shows just the entries that changed."""
     lines = []
     for key, value in msgspec.to_builtins(record).items():
-        if key != "hld" and value and isinstance(value, dict):
+        if key == "owner" and value is None:
+            continue
+        if key not in ("hld", "owner") and value and isinstance(value, dict):
             entries = (
                 f"    {json.dumps(name)}: {json.dumps(each)}" for name, each in value.items()
             )
@@ -108,23 +129,20 @@ def encode(record: Record) -> bytes:
 
 
 def decode(content: bytes, folder: str) -> Record:
-    def refuse(cause: str, remedy: str = "") -> RingkitError:
-        remedy = (
-            remedy or "Restore it from git, or delete it and ringkit takes the folder over anew."
-        )
-        return RingkitError(cause, remedy, file=f"{record_path(folder)} in the manifest repository")
-
+    file = f"{record_path(folder)} in the manifest repository"
     try:
-        data = json.loads(content)
-        if (version := dig(data, "version")) != VERSION:
-            raise refuse(
-                f"This ringkit reads version {VERSION}, not {version!r}.", "Upgrade ringkit."
-            )
+        data = json.loads(content.decode("utf-8-sig"))
+        if isinstance(version := dig(data, "version"), int) and version > VERSION:
+            cause = f"This ringkit reads version {VERSION}, not {version!r}."
+            raise RingkitError(cause, "Upgrade ringkit.", file=file)
+        if version != VERSION or not {"files", "builds"} <= data.keys():
+            raise ValueError("it lacks its version or its lists")
         record = msgspec.convert(data, Record)
     except (ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise refuse(f"The record is damaged: {error}.") from None
+        raise DamagedRecord(f"The record is damaged: {error}.", file=file) from None
     for path in record.files:
         first, *rest = path.split("/")
         if first != folder or not rest or not all(map(is_file_name, rest)):
-            raise refuse(f"The record claims {path!r}, which is outside {folder}/.")
+            cause = f"The record claims {path!r}, which is outside {folder}/."
+            raise DamagedRecord(cause, file=file)
     return record

@@ -29,17 +29,16 @@ class Builders:
         self._rendered: dict[Hashable, Output] = {}
 
     def fetch(self, leaf: Leaf) -> None:
-        with blamed(leaf.node.component):
+        with blamed(leaf.node):
             self._by_type[leaf.node.component.type].fetch(leaf)
 
     def build(self, leaf: Leaf) -> Built:
         node, builder = leaf.node, self._by_type[leaf.node.component.type]
-        with blamed(node.component):
+        with blamed(node):
             inputs = builder.inputs(leaf)
             key = (leaf.path, node.origin, inputs.fingerprint)
-            known = leaf.reuse.output(node, leaf.path, inputs.fingerprint) or self._rendered.get(
-                key
-            )
+            published = leaf.reuse.output(node, leaf.path, inputs.fingerprint)
+            known = published or self._rendered.get(key)
             if builder.cached and known:
                 output, ran = known, False
             else:

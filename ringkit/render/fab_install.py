@@ -43,7 +43,7 @@ class Installs:
         """Fetch the git sources of these nodes together, and return what was resolved for each."""
 
         def want(node: Node) -> tuple[tuple[str, str, str], References]:
-            with blamed(node.component):
+            with blamed(node):
                 path = posixpath.normpath(node.component.path.lstrip("/"))
                 source, commit, references = self._pinned(node)
             return (source, commit, "." if path.startswith("..") else path), references
@@ -139,7 +139,7 @@ class Installs:
                 checkout = self.sources.checkout(source, commit)
                 self._placed[_key(owner)] = checkout.copy_at(folder.disk)
 
-            with blamed(owner.component):
+            with blamed(owner):
                 if folder := laid(parent, owner.component.name, fill):
                     source = git_source(self.rt.git, owner, owner.component.source)
                     found = InstalledTree(source, folder)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from ringkit.base.redact import is_secret_name, secrets_in
+from ringkit.base.redact import is_secret_name
 from ringkit.model.settings import HookSettings
 from ringkit.render.fetch.access import token_variables_under
 from ringkit.render.node import Node
@@ -51,11 +51,11 @@ class Hooks:
         """The environment without secrets, which are known by name, value or access.yaml."""
         environ = self.rt.environ
         named = token_variables_under(self.root)
-        secrets = (*secrets_in(environ), *filter(None, map(environ.get, named)))
+        self.rt.secrets.add(named)
         return {
             name: value
             for name, value in environ.items()
             if not (is_secret_name(name) or name in named or name.startswith("GIT_CONFIG_"))
             and name not in ("GIT_ASKPASS", "SSH_AUTH_SOCK", "GIT_CONFIG_PARAMETERS")
-            and not any(len(secret) >= 8 and secret in value for secret in secrets)
+            and not self.rt.secrets.any_in(value)
         }

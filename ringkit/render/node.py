@@ -63,14 +63,16 @@ def reference_of(entry: Component) -> Reference:
 
 
 @contextmanager
-def blamed(component: Component) -> Iterator[None]:
-    """Give the component's file and line to any error that has none."""
+def blamed(node: Node) -> Iterator[None]:
+    """Give the node's service to any error, and its file and line to one that has none."""
+    component = node.component
     try:
         yield
     except RingkitError as error:
         if flaw := component.flaw:  # A flaw in the component probably caused the error.
             cause = f"{flaw.message} {error.cause}"
-            raise RingkitError(cause, flaw.remedy, file=flaw.file, line=flaw.line) from None
+            error = RingkitError(cause, flaw.remedy, file=flaw.file, line=flaw.line)
         if error.file is None:
             error.file, error.line = component.document.name, component.line()
-        raise
+        error.owner = node.service
+        raise error

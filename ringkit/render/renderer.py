@@ -1,11 +1,12 @@
 """Renders an HLD: walk the tree, render the leaves that changed, add the routes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ringkit.base.errors import RingkitError, suggest
+from ringkit.base.redact import Secrets
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
 from ringkit.hld.layout import origin_of
@@ -21,7 +22,7 @@ from ringkit.render.fab_install import Installs
 from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.hooks import Hooks
-from ringkit.render.node import Node
+from ringkit.render.node import Node, blamed
 from ringkit.render.rendering import ROUTES, CachedEntry, Output, Rendering
 from ringkit.render.reuse import Reuse
 from ringkit.render.routes import route_outputs
@@ -86,6 +87,7 @@ class Renderer:
         findings = [*walk.findings, *clashes]
         findings += [each for unit in walk.reused.values() for each in unit.findings]
         findings += [each for output in outputs.values() for each in output.findings]
+        findings += _credentials_in(outputs, previous, self._rt.secrets)
         return Rendering(
             job.environment.folder,
             outputs,
@@ -128,10 +130,11 @@ class Renderer:
         # Hooks run one at a time, parents first, because one may write what the next one reads.
         for node in walk.nodes:
             if node.component.hooks:
-                run.hooks.run(node, "before-generate")
-                if node.component.renders:
-                    built.append(build(run.leaf(node)))
-                run.hooks.run(node, "after-generate")
+                with blamed(node):
+                    run.hooks.run(node, "before-generate")
+                    if node.component.renders:
+                        built.append(build(run.leaf(node)))
+                    run.hooks.run(node, "after-generate")
         rest = [leaf for leaf in run.prefetched_leaves(walk) if not leaf.node.component.hooks]
         return built + self._rt.each("Rendering", build, rest)
 
@@ -209,13 +212,26 @@ def _by_path(outputs: Iterable[Output]) -> tuple[dict[str, Output], list[Finding
     return found, clashes
 
 
+def _credentials_in(
+    outputs: Mapping[str, Output], previous: Rendering, secrets: Secrets
+) -> Iterator[Finding]:
+    for path, output in outputs.items():
+        is_published = path in previous.outputs and previous.outputs[path].text == output.text
+        if not is_published and (variable := secrets.credential_in(output.text)):
+            message = f"This file would hold the credential in {variable}."
+            remedy = "Take it out of the chart or its values, and replace the credential."
+            yield Finding("own-credential", message, remedy, path)
+
+
 def _require_ring_outputs(walk: Walk, outputs: dict[str, Output]) -> None:
     origins = [output.origin.split("/") for output in outputs.values()]
     filled = {"/".join(names[: n + 1]) for names in origins for n in range(len(names))}
     for ring in walk.rings:
         if origin_of(ring.id) not in filled:
-            raise ring.entry.error(
+            error = ring.entry.error(
                 f"The ring {ring.id} renders nothing, so publishing would delete it.",
                 "Fix its chart, or remove it with "
                 f"'ringkit retire {ring.id.service} {ring.id.ring}'.",
             )
+            error.owner = ring.id.service
+            raise error

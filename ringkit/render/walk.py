@@ -34,9 +34,10 @@ class Scope:
 
     services: Collection[str] | None = None  # of the root's subcomponents; None for all
     phase: Phase = "both"
+    besides: Collection[str] = ()
 
     def includes(self, service: str) -> bool:
-        return self.services is None or service in self.services
+        return (self.services is None or service in self.services) and service not in self.besides
 
 
 @dataclass(frozen=True)
@@ -90,12 +91,12 @@ class Walker:
                 ignored = component.finding("ignored-key", cause, "Remove one.", "subcomponents")
                 self._note(top, ignored)
             top = replace(top, component=replace(component, subcomponents=()), config=config)
-            with blamed(component):
+            with blamed(top):
                 top, _ = self.installs.install(top)
                 self._nodes.append(top)
                 self._note_unpinned(top)
                 top = self._opened(top)
-        with blamed(top.component):
+        with blamed(top):
             top = self._visit(top, own_file=True)
         self._top = top.folder
         return self.from_entries(self._children(top))
@@ -108,10 +109,10 @@ class Walker:
                 self._references[node.unit].update(references)
             children = []
             for entry in level:
-                with blamed(entry.component):
+                with blamed(entry):
                     own = self._leads_to_component(entry)
                     node = self._visit(self._opened(entry) if own else entry, own)
-                children += self._children(node)
+                    children += self._children(node)
             level = children
         return Walk(
             tuple(self._nodes),

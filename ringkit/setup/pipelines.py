@@ -21,9 +21,12 @@ Ci = Literal["github", "azure"]
 _HLD = {
     "github": {
         f".github/workflows/ringkit-{job}.yml": f"github/{job}.yml.j2"
-        for job in ("check", "publish", "prune", "promote")
+        for job in ("check", "publish", "refresh", "prune", "promote", "rollback")
     },
-    "azure": {".azure-pipelines/ringkit.yml": "azure/hld.yml.j2"},
+    "azure": {
+        ".azure-pipelines/ringkit.yml": "azure/hld.yml.j2",
+        ".azure-pipelines/ringkit-rollback.yml": "azure/rollback.yml.j2",
+    },
 }
 _SOURCE = {
     "github": ".github/workflows/ringkit-release-{}.yml",

@@ -1,18 +1,21 @@
 """The HLD's required status: the render's findings, the gates, and a pull request's honesty."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import Outage, RingkitError
 from ringkit.checks.verdict import Verdict
+from ringkit.git.repo import NoAccess
 from ringkit.judge.gate_result import GateResult
 from ringkit.judge.judgement import judge
 from ringkit.judge.names import unknown_names
-from ringkit.judge.publishing import publish_findings
+from ringkit.judge.publishing import other_owners, publish_findings
 from ringkit.model import codes
 from ringkit.model.ids import RingId
 from ringkit.model.objects import Finding
 from ringkit.model.results import Value
+from ringkit.render.fetch.fetcher import Gone
+from ringkit.render.isolation import Failures
 from ringkit.steps.replay import undeclared_changes
 from ringkit.workspace.hld import Hld, LocalHld
 from ringkit.workspace.workspace import Workspace
@@ -33,22 +36,40 @@ class Checked(Value, frozen=True):
 def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
     renderings = local.renderings()
     found = [finding for each in renderings for finding in publish_findings(local, each)]
-    verdict = Verdict.of([*found, *unknown_names(local)], local.settings.checks, strict)
+    found += [*unknown_names(local), *_not_rendered(local.failures), *other_owners(local)]
+    verdict = Verdict.of(found, local.settings.checks, strict)
     objects = sum(1 for rendering in renderings for _ in rendering.manifests())
 
     repo, gates, tip = local.repo, list[GateResult](), None
     if repo and local.revision and repo.path == local.root.resolve():
         workspace = Workspace.around(local, repo, base)
+        if not workspace.changed_files():
+            _refuse_own_failures(local)
         (verdict, gates), tip = _judged(workspace, verdict), workspace.tip
     elif base:
         raise RingkitError(
             "--base needs the HLD to be the top of a git repository.", "Leave it out."
         )
     else:
+        _refuse_own_failures(local)
         log.info("The HLD is not the top of a git repository, so no gate is judged.")
     overrides = {f"{each.exposure.ring}: {each.override}": None for each in gates if each.override}
     errors, warnings, allowed = verdict.errors, verdict.warnings, verdict.allowed
     return Checked(not errors, errors, warnings, allowed, list(overrides), objects, tip)
+
+
+def _not_rendered(failures: Failures) -> Iterator[Finding]:
+    for service, error in failures.items():
+        message = f"{service} stays as it is published. {error.cause}"
+        yield Finding("not-rendered", message, error.remedy, error.file, error.line)
+
+
+def _refuse_own_failures(hld: Hld) -> None:
+    """With no change to judge, only a published service's source may be out of reach."""
+    published = {each.service for one in hld.renderings() for each in one.outputs.values()}
+    for service, error in hld.failures.items():
+        if not (service in published and isinstance(error, Outage | NoAccess | Gone)):
+            raise error
 
 
 def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateResult]]:
@@ -58,6 +79,7 @@ def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateR
         # The base's gates cannot be read. A pull request that fixes them must still pass.
         if _builds(workspace.base, workspace.head) != _builds(workspace.head, workspace.head):
             raise
+        _refuse_own_failures(workspace.head)
         return verdict, []
     judgement, changes = judge(workspace), bool(workspace.changed_files())
     gates = judgement.gates if changes else []

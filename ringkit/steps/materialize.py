@@ -3,21 +3,27 @@
 import logging
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
+
+import msgspec
 
 from ringkit.base.errors import Outage, RingkitError
 from ringkit.base.retry import rounds
-from ringkit.checks.verdict import Verdict
 from ringkit.git.trailers import Message
+from ringkit.hld.ring_notes import damaged_notes, retired_rings
 from ringkit.hld.settings import read_settings
-from ringkit.judge.publishing import publish_findings
+from ringkit.judge.publishing import insist_on_publishable, other_owners
 from ringkit.model.ids import Environment
-from ringkit.model.results import Value
+from ringkit.model.results import Failure, Value
 from ringkit.publish.hld_order import HldOrder
+from ringkit.publish.owner import is_anothers
 from ringkit.publish.plan import PublishPlan, plan
+from ringkit.render.isolation import Failures, without_failing
 from ringkit.render.renderer import Job
 from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
 from ringkit.review.object_diff import compare
+from ringkit.steps.unmerged import judge_unmerged
 from ringkit.workspace.hld import LocalHld
 
 log = logging.getLogger(__name__)
@@ -44,6 +50,8 @@ class Materialized(Value, frozen=True):
     differing: list[str]  # objects in the files taken over that ringkit renders otherwise
     leftovers: list[str]
     rendered: int  # how often Helm ran
+    failed: dict[str, Failure]  # the services that stay as they are published
+    error: Failure | msgspec.UnsetType = msgspec.UNSET  # the first of those, as any failure has it
 
 
 @dataclass(frozen=True)
@@ -58,46 +66,91 @@ class _Part:
 
 def materialize(hld: LocalHld, options: PublishOptions) -> Materialized:
     manifests, order = hld.published, HldOrder(hld.rt, hld.repo, hld.root)
-    if order.dirty:
-        log.warning("The HLD has changes that are not committed. They are published too.")
+    damaged = damaged_notes(hld.root).items()
+    known = {name: why for name, why in damaged if name in (options.services or [name])}
     for attempt in rounds(manifests.url):
         if attempt:
             manifests.refresh()
             order.refresh()
-        parts = [part for each in hld.environments if (part := _part(hld, order, each, options))]
+        for other in () if options.take_over else other_owners(hld):
+            raise RingkitError(other.message, f"Nothing was published. {other.remedy}")
+        parts, failures = without_failing(partial(_parts, hld, order, options), known)
         files = {path: content for part in parts for path, content in part.plan.files.items()}
+        if failures and not any(part.plan.written or part.plan.deleted for part in parts):
+            _raise_last(failures)
         if not parts or (files and _is_undone(hld, order, parts)):
-            return _result(hld, order, "superseded", [], None)
-        if not files or options.dry_run:
-            return _result(hld, order, "dry-run" if files else "unchanged", parts, None)
+            return _result(hld, order, "superseded", [], None, {})
+        if not files:
+            return _result(hld, order, "unchanged", parts, None, failures)
+        judge_unmerged(hld, order)
+        if options.dry_run:
+            return _result(hld, order, "dry-run", parts, None, failures)
         if commit := manifests.publish(files, _message(order, parts)):
-            return _result(hld, order, "published", parts, commit)
+            return _result(hld, order, "published", parts, commit, failures)
     raise AssertionError("rounds() raises when it runs out")
 
 
+def _raise_last(failures: Failures) -> None:
+    *others, (service, last) = failures.items()
+    _report(dict(others))
+    last.remedy = f"{last.remedy} Nothing was published, and {service} stays as it is.".strip()
+    raise last
+
+
+def _report(failures: Failures) -> None:
+    for service, error in failures.items():
+        text, place = (
+            "%s stays as it is published. %s\n  %s",
+            {"file": error.file, "line": error.line},
+        )
+        log.error(text, service, error.cause, error.remedy, extra=place)
+
+
+def _parts(
+    hld: LocalHld, order: HldOrder, options: PublishOptions, failed: Collection[str]
+) -> list[_Part]:
+    """A service that fails in one environment is left out of all, so it is published whole."""
+    return [part for each in hld.environments if (part := _part(hld, order, each, options, failed))]
+
+
 def _part(
-    hld: LocalHld, order: HldOrder, environment: Environment, options: PublishOptions
+    hld: LocalHld,
+    order: HldOrder,
+    environment: Environment,
+    options: PublishOptions,
+    failed: Collection[str],
 ) -> _Part | None:
-    """None where a newer HLD commit has been published."""
+    """None where a newer HLD commit has been published, or no service is left."""
     manifests = hld.published
     record = manifests.record(environment.folder)
-    if order.is_behind(record.hld):
+    taking = is_anothers(record, hld.owner, hld.repo)  # then its commits say nothing about ours
+    if not taking and order.is_behind(record.hld):
         return None
-    newer = {name for name, stamp in record.services.items() if order.is_behind(stamp)}
-    services: Collection[str] | None = set(options.services) - newer or None
-    if newer and not options.services:
-        everything = hld.render(environment, full=options.full).outputs.values()
-        known = {each.service for each in everything} | {e.service for e in record.files.values()}
-        services = known - {""} - newer
-    if (options.services or newer) and not services:
+    newer = {name for name, at in record.services.items() if not taking and order.is_behind(at)}
+    scope = Scope(options.services or None, besides={*newer, *failed})
+    if options.services and not any(map(scope.includes, options.services)):
         return None
 
-    rendering = hld.render(environment, services, options.full)
-    found = publish_findings(hld, rendering, options.allow_deletions)
-    verdict = Verdict.of(found, hld.settings.checks)
-    verdict.warn()
-    verdict.insist("Nothing was published.")
-    made = plan(manifests, rendering, order.stamp, services, take_over=options.take_over)
+    rendering = hld.render(environment, scope, options.full)
+    services = None
+    if options.services or scope.besides:
+        outputs = (
+            *rendering.outputs.values(),
+            *manifests.rendering(rendering.folder).outputs.values(),
+        )
+        everyone = options.services or {each.service for each in outputs} - {""}
+        if not (services := set(filter(scope.includes, everyone))):
+            return None
+    insist_on_publishable(hld, rendering, options.allow_deletions)
+    made = plan(
+        manifests,
+        rendering,
+        order.stamp,
+        services,
+        take_over=options.take_over,
+        owner=hld.owner or (None if taking else record.owner),
+        retired=retired_rings(hld.root).values(),
+    )
     for path in (*made.written, *made.deleted):
         if (old := manifests.rendering(rendering.folder).outputs.get(path)) and old.edited_from:
             log.warning("%s was edited by hand in the manifest repository. The HLD wins.", path)
@@ -115,16 +168,23 @@ def _is_undone(hld: LocalHld, order: HldOrder, parts: list[_Part]) -> bool:
     if order.dirty or not (hld.origin and (tip := order.newer_tip())):
         return False
     try:
-        root = renderer.sources.checkout(hld.origin, tip).locate(order.prefix)
+        root = renderer.sources.checkout(hld.origin, tip).locate(hld.prefix)
         for part in parts:
             published = manifests.rendering(part.environment.folder)
             job = Job(root, read_settings(root), part.environment, published, Scope(part.services))
-            if plan(manifests, renderer.render(job), None, part.services, take_over=True).files:
+            if plan(
+                manifests,
+                renderer.render(job),
+                None,
+                part.services,
+                take_over=True,
+                owner=hld.owner,
+            ).files:
                 return False
-    except Outage:
-        raise
-    except RingkitError:  # a tip that does not render has published nothing
-        return False
+    except RingkitError as error:
+        if isinstance(error, Outage) and not error.owner:
+            raise
+        return False  # a tip that does not render has not published all of this
     return True
 
 
@@ -141,8 +201,15 @@ def _message(order: HldOrder, parts: list[_Part]) -> str:
 
 
 def _result(
-    hld: LocalHld, order: HldOrder, outcome: str, parts: list[_Part], commit: str | None
+    hld: LocalHld,
+    order: HldOrder,
+    outcome: str,
+    parts: list[_Part],
+    commit: str | None,
+    failures: Failures,
 ) -> Materialized:
+    _report(failures)
+    failed = {name: Failure.of(error, hld.rt.secrets) for name, error in failures.items()}
     differing = [
         f"{change.action} {change.label}"
         for part in parts
@@ -162,4 +229,6 @@ def _result(
         differing=differing,
         leftovers=[path for part in parts for path in part.plan.leftovers],
         rendered=len(hld.resources.renderer.templated),
+        failed=failed,
+        error=next(iter(failed.values()), msgspec.UNSET),
     )

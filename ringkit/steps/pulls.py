@@ -63,7 +63,9 @@ def find(workspace: Workspace, name: str) -> PullRequest:
 
 
 def find_merged(workspace: Workspace, name: str) -> PullRequest:
-    """Like `find`, but a branch's last merge comes before a pull request that is open on it."""
+    """Like `find`, but it may be a person's, and a branch's last merge comes first."""
+    if (number := name.removeprefix("#")).isdecimal():
+        return workspace.forge.get(number, anyones=True)
     branch = BRANCH_PREFIX + name.removeprefix(BRANCH_PREFIX)
     return workspace.forge.last_merged(branch, workspace.base.branch) or find(workspace, name)
 

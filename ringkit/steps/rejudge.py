@@ -3,7 +3,7 @@
 import contextlib
 import logging
 
-from ringkit.base.errors import Outage, RingkitError
+from ringkit.base.errors import Outage, RateLimited, RingkitError
 from ringkit.base.retry import rounds
 from ringkit.forges import MergeConflict, MergeRefused
 from ringkit.hld.settings import FILE
@@ -73,7 +73,7 @@ def refresh(workspace: Workspace, name: str | None, dry_run: bool) -> Refreshed:
         try:
             results.append(_refreshed(workspace.on(pull.base), pull, dry_run))
         except RingkitError as error:
-            if name:
+            if name or isinstance(error, RateLimited):
                 raise
             log.warning("Pull request %s was not refreshed: %s", pull.id, error)
             outcome = "failed" if isinstance(error, Outage) else "refused"
@@ -87,6 +87,8 @@ def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
         return Acted(False, "unchanged", link)
     try:
         acted = _brought_up_to_date(workspace, pull, head, dry_run)
+    except RateLimited:
+        raise
     except RingkitError as error:
         # A person's work is never closed, and neither is a branch that was pushed meanwhile.
         ours = not proposed_on(workspace.base, head).foreign
@@ -97,7 +99,7 @@ def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
                 forge.close(pull)
             return Acted(True, "closed", link, error.cause)
         if not dry_run:
-            forge.hold(pull, head, error.cause)
+            forge.hold(pull, head, workspace.base.rt.secrets.masked_for_logs(error.cause))
         if isinstance(error, Gated):
             return Acted(False, "held", link, error.cause)
         raise

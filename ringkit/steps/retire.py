@@ -103,8 +103,9 @@ def _forgettable(base: Snapshot) -> tuple[str, ...]:
     retired = retired_rings(base.root)
     if not retired or not (manifests := base.manifests):
         return ()
-    published = {ring for each in manifests.folders for ring in manifests.record(each).builds}
-    return tuple(sorted(set(map(str, retired)) - published))
+    folders = {*manifests.folders, *(each.folder for each in base.environments)}
+    published = {ring for each in folders for ring in manifests.record(each).builds}
+    return () if manifests.damaged else tuple(sorted(set(map(str, retired)) - published))
 
 
 def _reviving(changes: list[tuple[PullRequest, Change]], rings: set[RingId]) -> list[PullRequest]:

@@ -11,13 +11,16 @@ from ringkit.hld.components import read_component
 from ringkit.hld.layout import Layout
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.hld.pins import Pins, read_pins
-from ringkit.hld.ring_notes import RingNotes, read_notes
+from ringkit.hld.ring_notes import RingNotes, damaged_notes, read_notes
 from ringkit.hld.settings import environments_of, read_settings
 from ringkit.model.ids import COMMON, Environment, RingId
 from ringkit.model.settings import Settings
 from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.publish.owner import owner_at
+from ringkit.publish.record import Owner
 from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
+from ringkit.render.isolation import Failures, without_failing
 from ringkit.render.renderer import Job
 from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
@@ -36,7 +39,7 @@ class Hld:
         self.rt = resources.rt
         self._asked = environments
         self._layouts: dict[Environment, Layout] = {}
-        self._renderings: dict[frozenset[str] | None, list[Rendering]] = {}
+        self._renderings: dict[frozenset[str], list[Rendering]] = {}
         # Fetched after the HLD, a source's history holds every commit that the HLD names.
         self._histories: dict[str, History] = {}
 
@@ -85,21 +88,36 @@ class Hld:
         """Where it is rendered. Hooks may write there."""
         return self.root
 
-    def render(
-        self, environment: Environment, services: Collection[str] | None = None, full: bool = False
-    ) -> Rendering:
-        """The services that are not named are taken from what is published."""
+    def render(self, environment: Environment, scope: Scope, full: bool = False) -> Rendering:
+        """The services that are out of scope are taken from what is published."""
         published = self.manifests.rendering(environment.folder) if self.manifests else None
-        job = Job(self.render_root, self.settings, environment, published, Scope(services), full)
+        job = Job(self.render_root, self.settings, environment, published, scope, full)
         return self.resources.renderer.render(job)
 
     def renderings(self, services: Collection[str] | None = None) -> list[Rendering]:
-        """A rendering for each environment, in which at least these services are up to date."""
-        key = None if services is None or None in self._renderings else frozenset(services)
-        if key not in self._renderings:
-            known = key and [name for name in key if self.layout().component.entry(name)]
-            self._renderings[key] = [self.render(each, known) for each in self.environments]
+        """A rendering for each environment, in which at least these services are up to date.
+
+        With None it is all services, apart from those in `failures`.
+        """
+        whole = self.__dict__.get("_whole")
+        if services is None or (whole and not whole[1].keys() & set(services)):
+            return self._whole[0]
+        if (key := frozenset(services)) not in self._renderings:
+            scope = Scope([name for name in key if self.layout().component.entry(name)])
+            self._renderings[key] = [self.render(each, scope) for each in self.environments]
         return self._renderings[key]
+
+    @property
+    def failures(self) -> Failures:
+        """The services that cannot be rendered, and so stay as they are published."""
+        return self._whole[1]
+
+    @cached_property
+    def _whole(self) -> tuple[list[Rendering], Failures]:
+        def render(failed: Collection[str]) -> list[Rendering]:
+            return [self.render(each, Scope(besides=failed)) for each in self.environments]
+
+        return without_failing(render, damaged_notes(self.root))
 
 
 class LocalHld(Hld):
@@ -118,6 +136,16 @@ class LocalHld(Hld):
         # request can change the one in ringkit.yaml.
         super().__init__(Resources(rt.at(self.origin or manifests), manifests), environments)
         self.settings = read_settings(root)
+
+    @property
+    def prefix(self) -> str:
+        """Its folder within its repository."""
+        top = self.repo.path if self.repo else self.root
+        return self.root.resolve().relative_to(top.resolve()).as_posix()
+
+    @property
+    def owner(self) -> Owner | None:
+        return owner_at(self.origin, self.prefix, self.rt.environ) if self.origin else None
 
     @property
     def published(self) -> ManifestRepo:

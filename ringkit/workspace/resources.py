@@ -33,7 +33,10 @@ class Resources:
         """Like `manifests`, but one that cannot be read gives one warning and None."""
         if settings.manifests not in self._unreadable:
             try:
-                return self.manifests(settings)
+                if manifests := self.manifests(settings):
+                    for folder in manifests.folders:
+                        manifests.record(folder)  # a newer ringkit may have written it
+                return manifests
             except RingkitError as error:
                 log.warning("What is published is not known: %s", error)
                 self._unreadable.add(settings.manifests)

@@ -10,6 +10,7 @@ from ringkit.git.clone import Clone
 from ringkit.git.repo import Repo
 from ringkit.git.urls import checked_url
 from ringkit.hld.components import FILES
+from ringkit.hld.settings import FILE
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.runtime import Runtime
 from ringkit.workspace.hld import Hld, LocalHld
@@ -107,6 +108,29 @@ class Workspace:
         """The services whose files the head changes. None if it changes any other HLD file."""
         files = (each for each in self.changed_files() if not each.startswith(".ringkit/"))
         return self.head.layout().services_with(files)
+
+    def may_affect(self, service: str) -> bool:
+        """Whether the head could render this service otherwise than the fork does."""
+        fork, head = self.fork, self.head
+        layout = head.layout()
+        for path in self.changed_files():
+            if path.startswith(".ringkit/"):
+                theirs = path.split("/")[2:3] == [service]
+            else:
+                owners = layout.services_with([path])
+                shared = not (path == FILE or layout.is_root_file(path))
+                theirs = shared if owners is None else service in owners
+            if theirs:
+                return True
+        old, new = (
+            (
+                s.settings.helm,
+                s.settings.router,
+                [s.layout(e).about(service) for e in s.environments],
+            )
+            for s in (fork, head)
+        )
+        return old != new
 
     @property
     def clone(self) -> Clone:

@@ -1,6 +1,8 @@
 """Whatever hangs is ended at RINGKIT_TIMEOUT, with all that it started."""
 
 import json
+import socket
+import subprocess
 import sys
 
 import pytest
@@ -47,6 +49,28 @@ def test_a_hanging_hook_that_ignores_sigterm(sh):
     done = sh.ringkit("generate", cwd=hld, env=HURRIED, code=1)
     assert "did not finish in 5 seconds" in done.stderr
     assert not is_running(int((hld / "child").read_text()))
+
+
+def test_sigterm_is_obeyed_while_threads_wait_for_a_server(sh):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+        entries = [
+            {"name": n, "type": "static", "method": "http", "source": url + f"/{n}"} for n in "ab"
+        ]
+        text = json.dumps({"name": "root", "subcomponents": entries})
+        hld = write(sh.root / "hld", {"component.yaml": text})
+        # Left to itself, the run would wait far longer than this test does.
+        argv = [sys.executable, "-m", "ringkit", "generate"]
+        env = sh.env | {"RINGKIT_TIMEOUT": "9999"}
+        with subprocess.Popen(argv, cwd=hld, env=env, stderr=subprocess.PIPE, text=True) as run:
+            try:
+                with silent.accept()[0]:
+                    run.terminate()
+                    said = run.communicate(timeout=60)[1]
+            finally:
+                run.kill()
+    assert (run.returncode, list(sh.tmp.iterdir())) == (1, [])
+    assert "The run was stopped" in said
 
 
 def test_a_hanging_forge_is_asked_again(hosted):

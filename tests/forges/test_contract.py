@@ -77,6 +77,40 @@ def test_policy_holds_and_auto_merge_waits_for_it(bed):
 
 
 @hosted
+def test_a_hold_keeps_a_green_pull_request_from_merging_and_keeps_its_approval(bed):
+    forge, server = bed.forge, bed.server
+    server.protect(bed.url, approval=True, build=True)
+    pull, head = bed.propose("ring")
+    server.pass_build(bed.url, pull.id)
+    assert forge.auto_merge(pull, head) == "scheduled"
+    assert not forge.lift_hold(pull, head)
+    for _ in range(2):
+        forge.hold(pull, head, "It has not soaked. " * 20)
+    server.approve(bed.url, pull.id)
+    with pytest.raises(MergeRefused):
+        forge.merge(pull, head)
+    assert (bed.merged_files(), forge.get(pull.id).merged_as) == (["README"], "")
+
+    assert [forge.lift_hold(pull, head) for _ in range(2)] == [True, False]
+    if forge.name == "azure":  # there the check runs again
+        server.pass_build(bed.url, pull.id)
+    forge.merge(pull, head)
+    assert bed.merged_files() == ["README", "ring"]
+    assert forge.get(pull.id).merged_as == bed.git("rev-parse", "origin/main")
+
+
+@pytest.mark.parametrize("bed", ["github"], indirect=True)
+def test_a_token_that_may_not_write_statuses_still_cancels_the_merge(bed, caplog):
+    bed.server.protect(bed.url)
+    pull, head = bed.propose("ring")
+    bed.forge.auto_merge(pull, head)
+    bed.server.fail(2, 403, "POST", {"message": "Resource not accessible by personal access token"})
+    bed.forge.hold(pull, head, "Not yet.")
+    assert "write commit statuses" in caplog.text
+    assert not bed.forge.get(pull.id).auto_merge
+
+
+@hosted
 def test_labels_reviewers_limits_and_tokens(bed, caplog):
     bed.push("ring")
     draft = PullText("t" * 500, "🚀" * 40_000, labels=("canary",), reviewers=("unknown",))

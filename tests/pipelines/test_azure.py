@@ -12,6 +12,7 @@ from tests.support.standins import AzureRepos
 pytestmark = pytest.mark.xdist_group("pipelines")
 
 HLD, SOURCE = ".azure-pipelines/ringkit.yml", ".azure-pipelines/ringkit-release-cart.yml"
+ROLLBACK = ".azure-pipelines/ringkit-rollback.yml"
 # As bad as git allows: it takes no space, [ or : in a branch's name.
 HOSTILE = "x/$(System.AccessToken)`>made`;'\"%0A##vso%5Btask.setvariable%5D/main"
 MESSAGE = "Change ##vso[task.setvariable variable=taken]1\n\n##vso[task.complete result=Failed]"
@@ -63,7 +64,7 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, server, agent):
                 "Build.SourceBranchName": branch.rpartition("/")[2],
                 "Build.SourceVersion": commit,
             }
-            file = HLD if url == shop.hld else SOURCE
+            file = ROLLBACK if job == "rollback" else HLD if url == shop.hld else SOURCE
             done = agent(file, folder, build | (variables or {}), **options)
             assert (done.jobs, done.failed) == ([job], False), done.log
             assert set(done.commands) <= OWN_COMMANDS
@@ -104,6 +105,15 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, server, agent):
         shop.merge(shop.only_pull()["id"])
         run(shop.hld, "publish", {"Build.Reason": "Manual"})
         assert shop.published() == {"cart-v1-main": pinned}
+
+        shop.push(shop.source, "main")
+        run(shop.cart, "release", {"Build.BuildId": "42"})
+        hourly = {"Build.Reason": "Schedule", "Build.CronSchedule.DisplayName": "Refresh"}
+        assert "unchanged" in run(shop.hld, "refresh", hourly).log
+        shop.merge(shop.only_pull()["id"])
+        form = {"service": "cart", "ring": "main", "everywhere": True}
+        run(shop.hld, "rollback", {"Build.Reason": "Manual"}, parameters=form)
+        assert shop.only_pull()["title"] == "Roll cart-main-42 back out of every ring of cart"
 
 
 def test_a_run_by_hand_does_not_publish_another_branch(sh, agent):

@@ -91,6 +91,15 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, act):
         run(shop.hld, "publish", "push")
         assert shop.published() == {"cart-v1-main": pinned}
 
+        shop.push(shop.source, "main")
+        released = sh.json("release", "--hld", shop.hld, cwd=shop.source, env=server.env)["pr"][
+            "id"
+        ]
+        assert f"{released}: unchanged" in run(shop.hld, "refresh", "schedule")
+        shop.merge(released)
+        run(shop.hld, "rollback", "workflow_dispatch", {"inputs": {"undo": released}})
+        assert shop.only_pull()["title"].startswith("Undo the builds of")
+
 
 WORKFLOW = """\
 on: push

@@ -25,8 +25,12 @@ def serving_files(folder, handler=_Files):
 
 
 @contextmanager
-def serving_git(folder, passwords):
-    """Gives the address, and a set of each (repository, password) that was sent."""
+def serving_git(folder, passwords, faults=()):
+    """Gives the address, and a set of each (repository, password) that was sent.
+
+    `faults` holds a status for each request in turn, or None for one that is served.
+    """
+    faults = iter(faults)
     seen = set()
 
     class Git(_Files):
@@ -36,6 +40,9 @@ def serving_git(folder, passwords):
             login = base64.b64decode(self.headers.get("Authorization", "").removeprefix("Basic "))
             name, password = path.split("/")[1], login.decode().partition(":")[2]
             seen.add((name, password))
+            if status := next(faults, None):
+                self.send_error(status)
+                return
             if passwords.get(name, password) != password:
                 self.wfile.write(b"HTTP/1.0 401 No\r\nWWW-Authenticate: Basic realm=git\r\n\r\n")
                 return

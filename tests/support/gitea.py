@@ -53,6 +53,7 @@ ENABLED = false
 [log]
 LEVEL = Warn
 """
+_CHECK = "ringkit check / check (pull_request)"
 
 
 class Gitea:
@@ -114,7 +115,7 @@ class Gitea:
             "required_approvals": int(approval),
             "dismiss_stale_approvals": True,
             "enable_status_check": build,
-            "status_check_contexts": ["build"] if build else [],
+            "status_check_contexts": [_CHECK] if build else [],
         }
         self.api("POST", f"{self.path(url)}/branch_protections", rule)
 
@@ -124,7 +125,7 @@ class Gitea:
 
     def pass_build(self, url, number):
         head = self.api("GET", f"{self.path(url)}/pulls/{number}")["head"]["sha"]
-        status = {"context": "build", "state": "success"}
+        status = {"context": _CHECK, "state": "success"}
         self.api("POST", f"{self.path(url)}/statuses/{head}", status)
 
     def labels_and_reviewers(self, url, number):

@@ -35,7 +35,9 @@ _MOST = 50
     "--allow-deletions", is_flag=True, help="Publish even if that deletes much, or leaves nothing."
 )
 @click.option(
-    "--take-over", is_flag=True, help="Replace files in the way that ringkit did not write."
+    "--take-over",
+    is_flag=True,
+    help="Replace files in the way that ringkit did not write, or that another HLD published.",
 )
 @dry_run_option
 def command(
@@ -47,7 +49,7 @@ def command(
     )
     text = _text(result)
     outputs = {"changed": str(result.changed).lower(), "commit": result.commit or ""}
-    return Report(result, text, summary=block(text), outputs=outputs)
+    return Report(result, text, bool(result.failed), summary=block(text), outputs=outputs)
 
 
 def _text(result: Materialized) -> str:
@@ -61,6 +63,7 @@ def _text(result: Materialized) -> str:
         f"  written {path}" for path in result.written
     ]
     lines += files[:_MOST] + ([f"  and {len(files) - _MOST} more"] if len(files) > _MOST else [])
+    lines += [f"Failed, and left as published: {', '.join(result.failed)}"] if result.failed else []
     if result.taken_over:
         lines.append(
             f"Files taken over: {len(result.taken_over)}. Objects in them that differ: "

@@ -16,7 +16,6 @@ from ringkit.cli.common import (
     manifests_option,
     ringkit_command,
 )
-from ringkit.cli.console import Console
 from ringkit.runtime import Runtime
 from ringkit.status.collect import status
 from ringkit.status.model import Status
@@ -68,7 +67,7 @@ def command(
     if as_json and not output:
         return Report(found, "")
     # Before the layout: a token that is folded or escaped would no longer be recognised.
-    found = msgspec.convert(Console(rt.environ).cleaned(msgspec.to_builtins(found)), Status)
+    found = msgspec.convert(rt.secrets.masked(msgspec.to_builtins(found)), Status)
     if not output and form in (None, "table"):
         from ringkit.status import table
 

@@ -1,9 +1,11 @@
 """Finds the services and rings in an HLD's files."""
 
+import contextlib
 import posixpath
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any
 
@@ -252,6 +254,26 @@ class Layout:
     def rings(self, services: Collection[str] | None = None) -> dict[RingId, RingEntry]:
         """Disabled rings are included."""
         return {ring.id: ring for each in self.services(services) for ring in each.rings.values()}
+
+    def readable_rings(self, services: Collection[str] | None = None) -> dict[RingId, RingEntry]:
+        """Like `rings`, but a service with a broken file is left out."""
+        found: dict[RingId, RingEntry] = {}
+        for name in (
+            each for each in reversed(list(self._folders)) if services is None or each in services
+        ):
+            with contextlib.suppress(RingkitError):
+                found |= self.rings([name])
+        return found
+
+    def about(self, service: str) -> object:
+        """All that the root's own files say about a service."""
+        entries = (each for each in self.component.subcomponents if each.name == service)
+        said = [reduce(getitem, each.keys, each.document.data) for each in entries]
+        layers = [layer.data for layer in self.config.of(service).layers]
+        return said, layers, self.component.hooks, self.component.repositories
+
+    def is_root_file(self, path: str) -> bool:
+        return path == self.component.document.name or posixpath.dirname(path) == "config"
 
     def is_enabled(self, ring: RingEntry) -> bool:
         return not (ring.config.disabled or self.config.of(ring.id.service).disabled)

@@ -52,6 +52,7 @@ def read_access(rt: Runtime, sources: Sources, folder: Folder) -> list[Finding]:
         return [Finding("ignored-key", message, "Move its entries to the HLD.", file.shown)]
     place = {"file": file.shown}
     for url, variable in access_variables(folder).items():
+        rt.secrets.add([variable])
         if not url.startswith(("https://", "http://")):
             log.warning("%s gets no token: it is not an HTTP address.", url, extra=place)
         elif token := rt.environ.get(variable, "").strip():

@@ -1,11 +1,13 @@
 """Fetches repositories, charts and URLs, each at most once in a run."""
 
 import base64
+import copy
 import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -49,11 +51,23 @@ class Sources:
         self._fetching: dict[str, threading.Lock] = {}
         self._wanted: dict[str, set[str]] = defaultdict(set)
         self._fetched: dict[str, set[str]] = defaultdict(set)
+        self._down: dict[str, Outage] = {}
 
     def _once(self, key: Hashable, make: Callable[[], Made]) -> Made:
         """Fetch the thing the first time that any thread asks for it."""
         made: Made = self._memo.get(key, make)
         return made
+
+    @contextmanager
+    def _reaching(self, url: str) -> Iterator[None]:
+        """A repository that is down costs one wait in a run, however many rings it has."""
+        if url in self._down:
+            raise copy.copy(self._down[url])
+        try:
+            yield
+        except Outage as error:
+            self._down[url] = copy.copy(error)
+            raise
 
     def grant(self, url: str, token: str) -> None:
         """Send this token to this repository, as an access.yaml asks."""
@@ -63,7 +77,8 @@ class Sources:
         self.git = self.git.with_headers({plain: header})
 
     def remote(self, url: str) -> Remote:
-        return self._once(("remote", url), lambda: self.git.remote(url))
+        with self._reaching(url):
+            return self._once(("remote", url), lambda: self.git.remote(url))
 
     def resolve(self, reference: Reference) -> str:
         """The commit, or the content's digest, that the reference leads to."""
@@ -98,8 +113,10 @@ class Sources:
             for commit, path in places[url]:
                 try:
                     self.checkout(url, commit).locate(path)
-                except Gone:  # The walk raises it again, with the entry's file and line.
+                except Gone:  # The walk raises each error again, with the entry's file and line.
                     continue
+                except RingkitError:
+                    return
 
         self._rt.each("Fetching sources", fetch, list(places))
 
@@ -115,7 +132,7 @@ class Sources:
     def holding(self, url: str, commit: str) -> Clone:
         """A clone that has this commit of the source."""
         clone = self._clone(url, "shallow")
-        with self._fetching.setdefault(url, threading.Lock()):
+        with self._fetching.setdefault(url, threading.Lock()), self._reaching(url):
             if commit not in self._fetched[url]:
                 batch = sorted((self._wanted[url] | {commit}) - self._fetched[url])
                 if ("all", url) not in self._memo and clone.fetch_commits(batch, shallow=True):

@@ -5,6 +5,7 @@ from tests.support.standins.server import Refusal, StandIn
 CALLER = "11111111-1111-1111-1111-111111111111"
 REPOSITORY = "{project}/_apis/{area}/repositories/{repositoryId}"
 PULL = REPOSITORY + "/pullRequests/{pullRequestId}"
+EVALUATIONS = "{project}/_apis/policy/evaluations"
 ROUTES = {
     "00d9565f-ed9c-4a06-9a50-00e7896ccab4": ("ConnectionData", "_apis/{resource}"),
     "9946fd70-0d40-406e-b686-b4744cbbcc37": ("pullRequests", PULL),
@@ -13,6 +14,16 @@ ROUTES = {
         "pullRequestReviewers",
         PULL + "/reviewers/{reviewerId}",
     ),
+    "428dd4fb-fda5-4722-af02-9313b80305da": (
+        "statuses",
+        REPOSITORY + "/commits/{commitId}/statuses",
+    ),
+    "c23ddff5-229c-4d04-a80b-0fdce9f360c8": ("evaluations", EVALUATIONS),
+    "46aecb7a-5d2c-4647-897b-0209505a9fe4": ("evaluations", EVALUATIONS + "/{evaluationId}"),
+}
+POLICIES = {
+    "approval": "fa4e907d-c16b-4a4c-9dfa-4906e5d171dd",
+    "build": "0609b952-1397-4640-95ec-e00a01b2c241",
 }
 VERSIONS = {"resourceVersion": 1, "minVersion": 1.0, "maxVersion": 7.1, "releasedVersion": "7.0"}
 
@@ -58,6 +69,29 @@ class AzureRepos(StandIn):
             case ["acme", "Ring Project", "_apis", "git", _, name, "pullRequests", *rest]:
                 if name in self.repositories:
                     return self.pulls(self.repositories[name], [method, *rest], query, body)
+            case ["acme", "Ring Project", "_apis", "git", _, name, "commits", commit, "statuses"]:
+                if method == "GET":
+                    return listed(self.repositories[name].latest_statuses(commit))
+                self.repositories[name].statuses.append((commit, body))
+                return 201, body
+            case ["acme", "Ring Project", "_apis", "policy", "evaluations"]:
+                *_, name, number = query["artifactId"].split("/")
+                repo = self.repositories[name]
+                return listed(
+                    [
+                        {
+                            "evaluationId": f"{name}.{number}.{rule}",
+                            "configuration": {"type": {"id": POLICIES[rule]}},
+                        }
+                        for rule in repo.rules.get(self.pull(repo, number).base, [])
+                    ]
+                )
+            case ["acme", "Ring Project", "_apis", "policy", "evaluations", id] if (
+                method == "PATCH"
+            ):
+                name, number, rule = id.split(".")
+                self.pull(self.repositories[name], number).met.pop(rule, None)
+                return 200, {"evaluationId": id, "status": "queued"}
         return None
 
     def pulls(self, repo, call, query, body):
@@ -116,7 +150,12 @@ class AzureRepos(StandIn):
 
     def show(self, pull):
         status = "succeeded" if pull.tree else "conflicts"
+        name = next(name for name, repo in self.repositories.items() if pull in repo.pulls)
         return {
+            "repository": {
+                "project": {"id": name}
+            },  # so that an artifact's id names the repository
+            "lastMergeCommit": {"commitId": pull.merged_as or "f" * 40},
             "pullRequestId": pull.number,
             "status": {"open": "active", "merged": "completed", "closed": "abandoned"}[pull.state],
             "title": pull.title,

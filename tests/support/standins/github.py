@@ -16,6 +16,10 @@ class GitHub(StandIn):
     unauthorized = (401, {"message": "Bad credentials"})
     allow_auto_merge = True
 
+    def holds_build(self, statuses):
+        """The required check is the job `check`, so a status of that name is required too."""
+        return any(each["context"] == "check" and each["state"] != "success" for each in statuses)
+
     def api(self, method, parts, query, body):
         match parts:
             case ["api", "graphql"]:
@@ -28,8 +32,15 @@ class GitHub(StandIn):
     def rest(self, repo, call, query, body):
         if len(body.get("title", "")) > 256 or len(body.get("body", "")) > 65536:
             raise invalid("is too long")
-        pull = self.pull(repo, call[2]) if len(call) > 2 else None
+        pull = self.pull(repo, call[2]) if len(call) > 2 and call[2].isdecimal() else None
         match call:
+            case ["GET", "commits", commit, "statuses"]:
+                return self.page(repo.statuses_of(commit)[::-1], query)
+            case ["POST", "statuses", commit]:
+                if len(body["description"]) > 140:
+                    raise invalid("description is too long (maximum is 140 characters)")
+                repo.statuses.append((commit, body))
+                return 201, body
             case ["GET", "pulls"]:
                 branch = query.get("head", "").partition(":")[2] or None
                 return self.page([self.show(repo, one) for one in repo.open(branch)], query)
@@ -92,6 +103,7 @@ class GitHub(StandIn):
             "body": pull.body or None,
             "state": "open" if pull.state == "open" else "closed",
             "merged_at": "2026-01-01T00:00:00Z" if pull.state == "merged" else None,
+            "merge_commit_sha": pull.merged_as or "f" * 40,  # until then, of a trial merge
             "auto_merge": pull.scheduled and {"merge_method": pull.scheduled[0]},
             "labels": [{"name": name} for name in pull.labels],
             "head": {"ref": pull.branch, "sha": pull.head, "repo": {"id": 1 + pull.fork}},

@@ -18,6 +18,25 @@ class GitLab(StandIn):
                 group, _, name = project.rpartition("/")
                 if group == "acme/platform" and name in self.repositories:
                     return self.requests(self.repositories[name], [method, *rest], query, body)
+            case ["api", "v4", "projects", project, *rest]:
+                repo = self.repositories[project.rpartition("/")[2]]
+                return self.commits(repo, [method, *rest], query, body)
+        return None
+
+    def holds_build(self, statuses):
+        return any(each.get("pipeline_id") and each["state"] != "success" for each in statuses)
+
+    def commits(self, repo, call, query, body):
+        match call:
+            case ["GET", "repository", "commits", commit, "statuses"]:
+                named = (s for s in repo.latest_statuses(commit) if s["name"] == query["name"])
+                return self.page([each | {"status": each["state"]} for each in named], query)
+            case ["POST", "statuses", commit]:
+                latest = {each["name"]: each["state"] for each in repo.latest_statuses(commit)}
+                if latest.get(body["name"]) == body["state"] == "pending":
+                    return 400, {"message": "Cannot transition status via :enqueue from :pending"}
+                repo.statuses.append((commit, body))
+                return 201, body
         return None
 
     def requests(self, repo, call, query, body):
@@ -84,6 +103,12 @@ class GitLab(StandIn):
             "source_project_id": 1 + pull.fork,
             "target_project_id": 1,
             "sha": pull.head,
+            "merge_commit_sha": pull.merged_as,
+            "head_pipeline": {
+                "id": pull.number,
+                "sha": pull.head,
+                "ref": f"refs/merge-requests/{pull.number}/head",
+            },
             "labels": pull.labels,
             "reviewers": [{"id": 7, "username": name} for name in pull.reviewers],
             "merge_when_pipeline_succeeds": bool(pull.scheduled),

@@ -39,11 +39,14 @@ class Pull:
     checked: tuple | None = None  # the tips that `tree` was worked out for
     tree: str | None = None
     checking: bool = True
+    merged_as: str | None = None
 
 
 class Repository:
-    def __init__(self, path):
+    def __init__(self, path, holds_build):
+        self.holds_build = holds_build
         self.path, self.pulls, self.rules = path, [], {}
+        self.statuses = []  # (commit, the request's body), oldest first
         path.mkdir(parents=True)
         self.git("init", "-q", "--bare", "--template=", "-b", "main")
 
@@ -80,7 +83,16 @@ class Repository:
                 pull.tree = self.git("merge-tree", "--write-tree", *tips, check=False)
 
     def unmet(self, pull):
-        return [rule for rule in self.rules.get(pull.base, []) if pull.met.get(rule) != pull.head]
+        met = {rule for rule, commit in pull.met.items() if commit == pull.head}
+        met -= {"build"} if self.holds_build(self.latest_statuses(pull.head)) else set()
+        return [rule for rule in self.rules.get(pull.base, []) if rule not in met]
+
+    def statuses_of(self, commit):
+        return [body | {"id": n} for n, (of, body) in enumerate(self.statuses) if of == commit]
+
+    def latest_statuses(self, commit):
+        statuses = self.statuses_of(commit)
+        return list({str(each.get("context") or each["name"]): each for each in statuses}.values())
 
     def merge(self, pull, method, delete):
         base = self.tip(pull.base)
@@ -89,6 +101,7 @@ class Repository:
         commit = self.git("commit-tree", tree, *parents, "-m", f"{pull.title} (#{pull.number})")
         self.git("update-ref", f"refs/heads/{pull.base}", commit, base)
         pull.state, pull.scheduled, pull.merging = "merged", None, None
+        pull.merged_as = commit
         if delete:
             self.git("update-ref", "-d", f"refs/heads/{pull.branch}")
 
@@ -126,6 +139,10 @@ class StandIn:
     def env(self):
         return {"RINGKIT_TOKEN": self.token}
 
+    def holds_build(self, statuses):
+        """Whether these commit statuses keep a passed build from counting."""
+        return False
+
     def git_env(self):
         return {
             "GIT_CONFIG_COUNT": "1",
@@ -134,7 +151,7 @@ class StandIn:
         }
 
     def create_repo(self, name="repo"):
-        self.repositories[name] = Repository(self.folder / name)
+        self.repositories[name] = Repository(self.folder / name, self.holds_build)
         return self.url + self.clone_path.format(name)
 
     def repository(self, url):
