@@ -14,7 +14,6 @@ class RingkitError(Exception):
         self.remedy = remedy
         self.file = file
         self.line = line
-        self.owner = ""  # the part of the work that failed, where the rest can go on without it
 
     def __str__(self) -> str:
         return " ".join(filter(None, [place(self.file, self.line, ":"), self.cause, self.remedy]))
@@ -30,6 +29,12 @@ class Outage(RingkitError):
 
 class RateLimited(Outage):
     """A server's rate limit is used up, so every later call of this run would fail too."""
+
+
+class ServiceTrouble(RingkitError):
+    """It holds up one service, and the others can go on without that one."""
+
+    service = ""  # set once it is known
 
 
 def place(file: str | None, line: int | None, end: str = "") -> str:

@@ -50,10 +50,6 @@ _GIT_FAILED = "Check the free disk space and your git settings, then run the com
 _OWN_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding -export-ignore -export-subst\n"
 
 
-class NoAccess(RingkitError):
-    """The server answered that there is no such repository, or that we may not use it."""
-
-
 def is_commit(text: str) -> bool:
     return bool(_COMMIT.fullmatch(text))
 
@@ -172,7 +168,7 @@ def unreachable(url: str, done: Finished) -> RingkitError:
             "token that may read and write this repository's contents."
         )
     answered = _DENIED.search(done.stderr) or _ABSENT.search(done.stderr)
-    return (NoAccess if answered else Outage)(f"git could not use {url}: {done.stderr}", remedy)
+    return (RingkitError if answered else Outage)(f"git could not use {url}: {done.stderr}", remedy)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from typing import Literal
 import msgspec
 
 from ringkit import yamlio
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import RingkitError, ServiceTrouble
 from ringkit.base.files import write_whole
 from ringkit.git.repo import is_commit
 from ringkit.hld.decode import decode
@@ -71,12 +71,13 @@ def parse_pins(text: str, name: str, commit: str) -> Pins:
     try:
         file = decode(yamlio.parse(text, name), _PinsFile)
     except RingkitError as error:
-        error.cause = f"These pins cannot be read. {error.cause}"
-        error.remedy = (
+        raise ServiceTrouble(
+            f"These pins cannot be read. {error.cause}",
             "Restore the file from git, or release a new build of the ring. "
-            "If a newer ringkit wrote it, upgrade."
-        )
-        raise
+            "If a newer ringkit wrote it, upgrade.",
+            file=error.file,
+            line=error.line,
+        ) from None
     return tuple(sorted(file.pins)) if file.commit.lower() == commit.lower() else ()
 
 

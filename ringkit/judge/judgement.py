@@ -54,9 +54,8 @@ class Judgement:
     @cached_property
     def effects(self) -> list[Effects]:
         """Where the base does not render, the head is compared with what is published."""
-        for service, error in self.workspace.head.failures.items() if self.services is None else ():
-            if self.workspace.may_affect(service):
-                raise error
+        if self.services is None:
+            self.workspace.require_affected_services()
         return self._effects_since(self._base_renderings or self.published or ())
 
     def _effects_since(self, renderings: Sequence[Rendering]) -> list[Effects]:

@@ -4,7 +4,6 @@ import logging
 from collections.abc import Iterator
 from dataclasses import replace
 
-from ringkit.base.errors import RingkitError
 from ringkit.checks import deletions
 from ringkit.checks.verdict import Verdict, examine, report
 from ringkit.hld.ring_notes import retired_rings
@@ -28,7 +27,7 @@ def publish_findings(
 
 
 def insist_on_publishable(hld: Hld, rendering: Rendering, allow_deletions: bool) -> None:
-    """Stop on an error that is not published already. It is its service's, if it has just one."""
+    """Stop on an error that is not published already."""
     verdict = Verdict.of(publish_findings(hld, rendering, allow_deletions), hld.settings.checks)
     verdict.warn()
     if not verdict.errors:
@@ -39,25 +38,7 @@ def insist_on_publishable(hld: Hld, rendering: Rendering, allow_deletions: bool)
     old = {each.essence for each in examine(replace(before, outputs=sound), hld.settings, foreign)}
     report(logging.WARNING, (each for each in verdict.errors if each.essence in old))
     new = [each for each in verdict.errors if each.essence not in old]
-    owners = [_service_of(each, hld, before, rendering) for each in new]
-    owner = min(owners, default="")  # an error of no one service comes first, and stops all
-    try:
-        own = (each for each, its in zip(new, owners, strict=True) if not owner or its == owner)
-        Verdict(tuple(own)).insist("" if owner else "Nothing was published.")
-    except RingkitError as error:
-        error.owner = owner
-        raise
-
-
-def _service_of(finding: Finding, hld: Hld, before: Rendering, after: Rendering) -> str:
-    """The service whose change brought the finding. Of two that clash, the later by name."""
-    changed = (
-        output.service
-        for path, output in after.outputs.items()
-        if (path == finding.file or path in finding.message)
-        and (path not in before.outputs or before.outputs[path].text != output.text)
-    )
-    return max(changed, default="") or min(hld.layout().services_with([finding.file or ""]) or [""])
+    Verdict(tuple(new)).insist("Nothing was published.")
 
 
 def other_owners(hld: LocalHld) -> Iterator[Finding]:

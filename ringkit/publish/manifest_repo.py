@@ -19,6 +19,10 @@ from ringkit.runtime import Runtime
 log = logging.getLogger(__name__)
 
 
+# git cannot hold an empty folder, and Flux prunes nothing when its path is missing.
+PLACEHOLDER = ".gitkeep"
+
+
 class ManifestRepo:
     def __init__(self, rt: Runtime, url: str, branch: str = "") -> None:
         self._rt = rt
@@ -92,8 +96,9 @@ class ManifestRepo:
         except DamagedRecord as error:
             fault = str(error)
         commits = self.whole().commit_times(self.tip, [path])
-        if commits:
+        if commits or f"{folder}/{PLACEHOLDER}" in self.blobs:
             self.damaged.add(folder)
+        if commits:
             log.warning("%s The next publish rebuilds it from that repository's history.", fault)
         for commit in commits:
             with contextlib.suppress(DamagedRecord):

@@ -5,12 +5,9 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from ringkit.base.errors import RingkitError
-from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.publish.manifest_repo import PLACEHOLDER, ManifestRepo
 from ringkit.publish.record import Owner, Stamp, encode, record_of, record_path
 from ringkit.render.rendering import Rendering, within
-
-# git cannot hold an empty folder, and Flux prunes nothing when its path is missing.
-PLACEHOLDER = ".gitkeep"
 
 
 @dataclass(frozen=True)

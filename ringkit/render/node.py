@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from ringkit.base.errors import RingkitError
+from ringkit.base.errors import RingkitError, ServiceTrouble
 from ringkit.git.urls import without_credentials
 from ringkit.hld.components import Component
 from ringkit.hld.config import Config
@@ -64,7 +64,7 @@ def reference_of(entry: Component) -> Reference:
 
 @contextmanager
 def blamed(node: Node) -> Iterator[None]:
-    """Give the node's service to any error, and its file and line to one that has none."""
+    """Give the node's file and line to any error that has none, and say whose trouble it is."""
     component = node.component
     try:
         yield
@@ -74,5 +74,6 @@ def blamed(node: Node) -> Iterator[None]:
             error = RingkitError(cause, flaw.remedy, file=flaw.file, line=flaw.line)
         if error.file is None:
             error.file, error.line = component.document.name, component.line()
-        error.owner = node.service
+        if isinstance(error, ServiceTrouble):
+            error.service = node.service
         raise error

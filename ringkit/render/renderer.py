@@ -22,7 +22,7 @@ from ringkit.render.fab_install import Installs
 from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.hooks import Hooks
-from ringkit.render.node import Node, blamed
+from ringkit.render.node import Node
 from ringkit.render.rendering import ROUTES, CachedEntry, Output, Rendering
 from ringkit.render.reuse import Reuse
 from ringkit.render.routes import route_outputs
@@ -130,11 +130,10 @@ class Renderer:
         # Hooks run one at a time, parents first, because one may write what the next one reads.
         for node in walk.nodes:
             if node.component.hooks:
-                with blamed(node):
-                    run.hooks.run(node, "before-generate")
-                    if node.component.renders:
-                        built.append(build(run.leaf(node)))
-                    run.hooks.run(node, "after-generate")
+                run.hooks.run(node, "before-generate")
+                if node.component.renders:
+                    built.append(build(run.leaf(node)))
+                run.hooks.run(node, "after-generate")
         rest = [leaf for leaf in run.prefetched_leaves(walk) if not leaf.node.component.hooks]
         return built + self._rt.each("Rendering", build, rest)
 
@@ -228,10 +227,8 @@ def _require_ring_outputs(walk: Walk, outputs: dict[str, Output]) -> None:
     filled = {"/".join(names[: n + 1]) for names in origins for n in range(len(names))}
     for ring in walk.rings:
         if origin_of(ring.id) not in filled:
-            error = ring.entry.error(
+            raise ring.entry.error(
                 f"The ring {ring.id} renders nothing, so publishing would delete it.",
                 "Fix its chart, or remove it with "
                 f"'ringkit retire {ring.id.service} {ring.id.ring}'.",
             )
-            error.owner = ring.id.service
-            raise error

@@ -3,9 +3,8 @@
 import logging
 from collections.abc import Iterator, Sequence
 
-from ringkit.base.errors import Outage, RingkitError
+from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import Verdict
-from ringkit.git.repo import NoAccess
 from ringkit.judge.gate_result import GateResult
 from ringkit.judge.judgement import judge
 from ringkit.judge.names import unknown_names
@@ -14,7 +13,7 @@ from ringkit.model import codes
 from ringkit.model.ids import RingId
 from ringkit.model.objects import Finding
 from ringkit.model.results import Value
-from ringkit.render.fetch.fetcher import Gone
+from ringkit.render.fetch.fetcher import SourceTrouble
 from ringkit.render.isolation import Failures
 from ringkit.steps.replay import undeclared_changes
 from ringkit.workspace.hld import Hld, LocalHld
@@ -68,7 +67,7 @@ def _refuse_own_failures(hld: Hld) -> None:
     """With no change to judge, only a published service's source may be out of reach."""
     published = {each.service for one in hld.renderings() for each in one.outputs.values()}
     for service, error in hld.failures.items():
-        if not (service in published and isinstance(error, Outage | NoAccess | Gone)):
+        if not (service in published and isinstance(error, SourceTrouble)):
             raise error
 
 
@@ -82,6 +81,7 @@ def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateR
         _refuse_own_failures(workspace.head)
         return verdict, []
     judgement, changes = judge(workspace), bool(workspace.changed_files())
+    workspace.require_affected_services()
     gates = judgement.gates if changes else []
     found = [finding for each in gates for finding in each.findings()]
     own = Verdict.of([*found, *undeclared_changes(workspace, workspace.head.revision)], allowances)

@@ -7,7 +7,7 @@ from functools import partial
 
 import msgspec
 
-from ringkit.base.errors import Outage, RingkitError
+from ringkit.base.errors import Outage, RingkitError, ServiceTrouble
 from ringkit.base.retry import rounds
 from ringkit.git.trailers import Message
 from ringkit.hld.ring_notes import damaged_notes, retired_rings
@@ -182,7 +182,7 @@ def _is_undone(hld: LocalHld, order: HldOrder, parts: list[_Part]) -> bool:
             ).files:
                 return False
     except RingkitError as error:
-        if isinstance(error, Outage) and not error.owner:
+        if isinstance(error, Outage) and not isinstance(error, ServiceTrouble):
             raise
         return False  # a tip that does not render has not published all of this
     return True

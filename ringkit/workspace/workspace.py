@@ -109,7 +109,13 @@ class Workspace:
         files = (each for each in self.changed_files() if not each.startswith(".ringkit/"))
         return self.head.layout().services_with(files)
 
-    def may_affect(self, service: str) -> bool:
+    def require_affected_services(self) -> None:
+        """Raise the trouble of any service that cannot be rendered, if the head could change it."""
+        for service, error in self.head.failures.items():
+            if self._may_affect(service):
+                raise error
+
+    def _may_affect(self, service: str) -> bool:
         """Whether the head could render this service otherwise than the fork does."""
         fork, head = self.fork, self.head
         layout = head.layout()

@@ -36,7 +36,12 @@ def test_a_credential_of_ringkits_is_never_committed(sh, variable):
     world.push("cart", "main", message=f"Use {TOKEN}")
     proposal = world.release("cart", "--override", f"Checked with {TOKEN}")
     assert "Checked with ***" in proposal["body"]
-    assert sh.json("check", cwd=world.checkout(proposal))["ok"]
+    summary = sh.root / "summary"
+    runner = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    assert sh.json("check", cwd=world.checkout(proposal), env=runner)["ok"]
+    sh.ringkit("diff", cwd=world.hld, env=runner)
+    assert "Checked with ***" in summary.read_text()
+    assert TOKEN not in summary.read_text()
     world.merge(proposal)
 
     refused = sh.json("route", "cart", "main", "--match", f'header("a", "{TOKEN}")', code=1)
@@ -49,5 +54,5 @@ def test_a_credential_of_ringkits_is_never_committed(sh, variable):
 
     root = "  - {name: leak, type: static, path: leak}\n"
     world.edit({"leak/a.yaml": leak, "component.yaml": lambda text: text + root})
-    assert list(world.publish(code=1)["failed"]) == ["leak"]
-    assert TOKEN not in everything_in(sh, "manifests.git")
+    assert "[own-credential]" in world.publish(code=1)["error"]["cause"]
+    assert world.head(world.manifests) == ""

@@ -94,15 +94,11 @@ def break_notes(world):
     world.edit({".ringkit/rings/pay/main.json": "<<<<<<< HEAD\n"})
 
 
-def break_config(world):
-    world.edit({"pay/config/common.yaml": lambda text: text + "  - oops: ["})
+def break_pins(world):
+    world.edit({".ringkit/pins/pay/main.json": "[]"})
 
 
-def break_label(world):
-    world.edit({"pay/config/common.yaml": lambda t: t.replace("ringName: main", "ringName: M!")})
-
-
-@pytest.mark.parametrize("damage", [break_source, break_notes, break_config, break_label])
+@pytest.mark.parametrize("damage", [break_source, break_notes, break_pins])
 def test_one_services_trouble_stops_no_other_services_check_rollback_or_publish(sh, damage):
     world = two_services(sh)
     world.edit({"ringkit.yaml": lambda text: text + "gates: {beta: {image: true}}\n"})

@@ -1,7 +1,6 @@
 """Fetches repositories, charts and URLs, each at most once in a run."""
 
 import base64
-import copy
 import logging
 import re
 import threading
@@ -12,7 +11,7 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from ringkit.base import limits
-from ringkit.base.errors import Outage, RingkitError, suggest
+from ringkit.base.errors import Outage, RingkitError, ServiceTrouble, suggest
 from ringkit.base.memo import Memo
 from ringkit.git.clone import Clone
 from ringkit.git.repo import Remote
@@ -34,11 +33,19 @@ def is_exact(version: str) -> bool:
     return bool(_EXACT.fullmatch(version))
 
 
-class Gone(RingkitError):
+class SourceTrouble(ServiceTrouble):
+    """A repository, chart or URL could not be fetched."""
+
+
+class SourceDown(SourceTrouble, Outage):
+    """Its server did not answer."""
+
+
+class Gone(SourceTrouble):
     """The repository answered, and has no such branch, tag or commit."""
 
 
-class Replaced(RingkitError):
+class Replaced(SourceTrouble):
     """The repository has other files under this version of the chart."""
 
 
@@ -62,12 +69,16 @@ class Sources:
     def _reaching(self, url: str) -> Iterator[None]:
         """A repository that is down costs one wait in a run, however many rings it has."""
         if url in self._down:
-            raise copy.copy(self._down[url])
+            raise SourceDown(self._down[url].cause, self._down[url].remedy)
         try:
             yield
-        except Outage as error:
-            self._down[url] = copy.copy(error)
+        except SourceTrouble:
             raise
+        except Outage as error:
+            self._down[url] = error
+            raise SourceDown(error.cause, error.remedy) from error
+        except RingkitError as error:
+            raise SourceTrouble(error.cause, error.remedy) from error
 
     def grant(self, url: str, token: str) -> None:
         """Send this token to this repository, as an access.yaml asks."""
@@ -155,7 +166,8 @@ class Sources:
 
     def _everything(self, url: str) -> Clone:
         clone = self._clone(url, "whole")
-        self._once(("all", url), clone.fetch_everything)
+        with self._reaching(url):
+            self._once(("all", url), clone.fetch_everything)
         return clone
 
     def _archive(self, url: str, commit: str, path: str) -> bytes:
@@ -175,7 +187,9 @@ class Sources:
 
         def pull() -> bytes:
             folder = self._rt.folder("pull")
-            archive = self._rt.helm.pull(repository, name, version, folder).read_bytes()
+            self._rt.helm.version()  # a missing helm is not the source's trouble
+            with self._reaching(repository):
+                archive = self._rt.helm.pull(repository, name, version, folder).read_bytes()
             if files and describe_chart(archive, name).digest != files:
                 raise Replaced(f"The chart '{name}' {version} has changed.", "Release it again.")
             return archive
@@ -194,7 +208,8 @@ class Sources:
                 raise kind(f"{url} answered {reply.status}.", "Check the address.")
             return reply.body
 
-        return self._once(("download", url), get)
+        with self._reaching(url):
+            return self._once(("download", url), get)
 
 
 @dataclass(frozen=True)

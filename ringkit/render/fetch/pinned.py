@@ -47,7 +47,7 @@ def pin_for(sources: Sources, reference: Reference, value: str) -> Pin:
 
 def _changed(node: Node, what: str) -> RingkitError:
     ring = ring_at(node.origin)
-    return RingkitError(
+    return Replaced(
         f"{what} has changed since the build of {ring} was released.",
         "Put the old content back, or release a new build of the ring. To accept the new content "
         f"without a release, remove its pin from {pins_path(ring)}.",

@@ -52,16 +52,16 @@ def test_a_deletion_is_not_a_build_of_the_default_branch(tmp_path, kind, deleted
 
 
 def test_azure_commands(tmp_path, capsys):
-    runner = detect(AZURE | {"AGENT_TEMPDIRECTORY": str(tmp_path), "A_TOKEN": "secret-value"})
+    runner = detect(AZURE | {"AGENT_TEMPDIRECTORY": str(tmp_path)})
     runner.output("tag", "1%\n$(X)")
     runner.annotate("error", "no\n##vso[x]", "a;b", 3)
-    runner.summary("# secret-value")
+    runner.summary("# Title")
     out, err = capsys.readouterr()
     output, issue, summary = err.splitlines()
     assert out == ""
     assert output == "##vso[task.setvariable variable=tag;isoutput=true]1%AZP25%0A$ (X)"
     assert issue == "##vso[task.logissue type=error;sourcepath=a%3Bb;linenumber=3]no%0A## vso[x%5D"
-    assert Path(summary.removeprefix("##vso[task.uploadsummary]")).read_text() == "# ***"
+    assert Path(summary.removeprefix("##vso[task.uploadsummary]")).read_text() == "# Title"
 
 
 def test_github_commands(tmp_path, capsys):
