@@ -155,7 +155,7 @@ class ManifestRepo:
 
     def whole(self) -> Clone:
         """The clone, with the branch's history."""
-        if not self._deep:
+        if self.tip and not self._deep:
             self._repo.fetch_branches(self.branch)
             self._deep = True
         return self._repo

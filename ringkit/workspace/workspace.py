@@ -9,7 +9,8 @@ from ringkit.forges import Forge
 from ringkit.git.clone import Clone
 from ringkit.git.repo import Repo
 from ringkit.git.urls import checked_url
-from ringkit.hld.components import FILES
+from ringkit.hld.components import FILES, component_file, misnamed_component
+from ringkit.hld.paths import Folder, LocalTree
 from ringkit.hld.settings import FILE
 from ringkit.model.pulls import BRANCH_PREFIX
 from ringkit.runtime import Runtime
@@ -35,7 +36,14 @@ class Workspace:
             url = repo.origin()
         if not url:
             raise UsageError("No HLD is given.", "Pass --hld URL, or set RINGKIT_HLD.")
-        return cls.of(Resources(rt.at(checked_url(url)), manifests), url)
+        workspace = cls.of(Resources(rt.at(checked_url(url)), manifests), url)
+        top = Folder(LocalTree(workspace.base.root))
+        if not (component_file(top) or misnamed_component(top)):
+            raise RingkitError(
+                f"There is no component.yaml in {workspace.clone.url}, so it is not an HLD.",
+                "Check --hld and RINGKIT_HLD, or make an HLD there with 'ringkit init'.",
+            )
+        return workspace
 
     @classmethod
     def of(cls, resources: Resources, url: str, branch: str | None = None) -> "Workspace":

@@ -89,17 +89,36 @@ def explain(error: Any, text: str, name: str) -> RingkitError:
 
 
 def _diagnose(problem: str, context: str, line: str, column: int) -> tuple[str, str]:
-    """A cause and remedy. The parser's own words are replaced only where they would mislead."""
-    if line[column : column + 1] == "\t" or "tab character" in problem:
+    """A cause and remedy. The parser's own words are replaced for the mistakes that people make."""
+    found = line[column : column + 1]
+    invalid = f"This is not valid YAML: {problem}."
+    if found == "\t" or "tab character" in problem:
         return "A tab is used for indentation, which YAML does not allow.", "Indent with spaces."
     if "alias" in context:
         return "An unquoted * starts an alias.", 'Put the value in quotes, as in "*".'
+    if "cannot start any token" in problem:
+        return f"A value cannot start with {found}.", "Put the value in quotes."
+    if "escape" in problem or "hexdecimal" in problem:
+        return (
+            "A backslash inside double quotes does not start a valid escape.",
+            "Double the backslash, or use single quotes.",
+        )
+    if "simple key" in context:
+        return "This line has no ': ' after its key.", "Add it, or check the indentation."
+    if "a flow " in context:
+        closing = "]" if "sequence" in context else "}"
+        return (
+            f"The bracket opened here lacks its {closing} or a comma.",
+            "Add it, and put values that hold any of ?[]{} in quotes.",
+        )
+    if "mapping values are not allowed" in problem:
+        return (
+            "A key stands where none can: the indentation is wrong, or a value holds ': '.",
+            "Line the key up with its neighbours, or put the value in quotes.",
+        )
     if ("block" in context or "document start" in problem) and not line[:column].strip():
         return (
             "The indentation of this line does not match the lines above it.",
             "Line it up with its neighbours.",
         )
-    return (
-        f"This is not valid YAML: {problem}.",
-        "Check the indentation, and put values with special characters in single quotes.",
-    )
+    return invalid, "Check the indentation, and put values with special characters in quotes."

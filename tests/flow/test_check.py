@@ -204,6 +204,8 @@ def test_the_diff_is_against_what_is_published(sh):
         ("deleted", "Pod"),
         ("changed", "Deployment"),
     ]
+    assert "Pins that move" in proposal["body"]
+    (world.hld / ".ringkit/pins/cart/main.json").unlink()
     assert codes(sh.json("check", cwd=world.hld)["warnings"]) == ["unpinned-source"]
 
 

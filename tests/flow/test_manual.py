@@ -21,7 +21,8 @@ def test_the_tutorial_runs_and_prints_what_it_shows(sh):
     assert shown
     for text in shown:
         assert text in done.stdout
-    assert "warning" not in done.stderr
+    [warning] = [line for line in done.stderr.splitlines() if "warning" in line]
+    assert "cart/canary still serves" in warning
 
 
 def test_the_policy_example_is_valid(tmp_path):

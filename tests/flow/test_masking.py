@@ -31,6 +31,7 @@ def test_a_name_that_is_also_some_other_programs_key_stays_in_results(sh):
 @pytest.mark.parametrize("variable", ["RINGKIT_TOKEN", "RINGKIT_PROMETHEUS_TOKEN", "VENDOR_LOGIN"])
 def test_a_credential_of_ringkits_is_never_committed(sh, variable):
     world = prebuilt(sh, "cart", shipped=("main",))
+    published = world.publish()["commit"]
     world.edit({"access.yaml": "https://git.example.test/vendor: VENDOR_LOGIN\n"})
     sh.env[variable] = TOKEN
     world.push("cart", "main", message=f"Use {TOKEN}")
@@ -40,7 +41,7 @@ def test_a_credential_of_ringkits_is_never_committed(sh, variable):
     runner = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
     assert sh.json("check", cwd=world.checkout(proposal), env=runner)["ok"]
     sh.ringkit("diff", cwd=world.hld, env=runner)
-    assert "Checked with ***" in summary.read_text()
+    assert "Use ***" in summary.read_text()
     assert TOKEN not in summary.read_text()
     world.merge(proposal)
 
@@ -55,4 +56,4 @@ def test_a_credential_of_ringkits_is_never_committed(sh, variable):
     root = "  - {name: leak, type: static, path: leak}\n"
     world.edit({"leak/a.yaml": leak, "component.yaml": lambda text: text + root})
     assert "[own-credential]" in world.publish(code=1)["error"]["cause"]
-    assert world.head(world.manifests) == ""
+    assert world.head(world.manifests) == published

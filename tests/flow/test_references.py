@@ -30,8 +30,7 @@ def test_every_variable_that_the_code_names_is_documented():
     assert "RINGKIT_HLD" in named
     assert named - documented == set()
     assert {name for name in documented if name not in source} == {
-        "CI_REGISTRY_USER",  # these two are put together from their parts
-        "CI_REGISTRY_PASSWORD",
+        "CI_REGISTRY_USER",  # it is put together from its parts
     }
 
 

@@ -99,3 +99,9 @@ def test_the_tag_comes_from_the_runner_or_from_git(sh):
         assert "No ring is made" in sh.ringkit("tag", cwd=source, env=run, code=1).stderr
         skipped = sh.json("release", "--hld", "unused", cwd=source, env=run)
         assert (skipped["changed"], skipped["outcome"], skipped["pr"]) == (False, "skipped", None)
+
+
+def test_a_repository_that_is_no_hld_is_named(sh):
+    sh.repository("other", {"README": "Not an HLD."})
+    cause = sh.json("status", "--hld", "other.git", code=1)["error"]["cause"]
+    assert f"{sh.root}/other.git, so it is not an HLD" in cause

@@ -206,11 +206,17 @@ def test_it_says_when_what_is_published_is_not_known(sh, copy):
     assert not found["publishedKnown"]
     assert set(states(found).values()) == {"merged", "proposed"}
     assert rings(found)["canary"]["merged"]["audience"] == "group: canary; 20% of the rest"
-    sh.commit(copy.manifests, {".ringkit/prod.json": "damaged"})
+    sh.commit(copy.manifests, {".ringkit/prod.json": '{"version": 99}'})
     assert "What is published in prod is not known" in sh.ringkit("status").stdout
-    (copy.manifests / ".ringkit/prod.json").unlink()
-    sh.commit(copy.manifests)
-    assert not sh.json("status")["publishedKnown"]
+    sh.git(copy.manifests, "revert", "--no-edit", "HEAD")
+    before = states(sh.json("status", "--manifests", copy.manifests))
+    sh.commit(copy.manifests, {".ringkit/prod.json": "damaged"})
+    assert "The record is damaged" in sh.ringkit("status").stderr
+    assert states(sh.json("status")) == before
+    sh.git(copy.manifests, "update-ref", "-d", "refs/heads/main")
+    sh.git(copy.manifests, "rm", "-qf", ".ringkit/prod.json")
+    sh.commit(copy.manifests, push=False)
+    assert not sh.json("status", "--manifests", copy.manifests)["publishedKnown"]
 
 
 def test_each_environment_is_shown_by_itself(shop):

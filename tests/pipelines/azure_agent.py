@@ -1,6 +1,7 @@
 """As much of Azure Pipelines as ringkit's pipelines use: expressions, macros and `##vso` lines."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from ringkit import yamlio
@@ -59,8 +60,9 @@ def run_pipeline(sh, file, checkout, *, env, variables, secrets, parameters=None
     defaults = {each["name"]: each["default"] for each in pipeline.get("parameters", [])}
     pipeline = _expand(pipeline, defaults | (parameters or {}))
     run = Run(variables=variables | pipeline.get("variables", {}))
+    known = defaultdict(str, run.variables)  # a variable that is not set compares as empty
     for job in pipeline.get("jobs", [pipeline]):
-        if "condition" not in job or _evaluate(job["condition"], variables=run.variables):
+        if "condition" not in job or _evaluate(job["condition"], variables=known):
             run.jobs.append(job.get("job"))
             job_env = dict(env, TF_BUILD="True")
             for step in (step for step in job["steps"] if "checkout" not in step):
