@@ -3,6 +3,7 @@
 import json
 import shutil
 
+from tests.support.file_servers import serving_files
 from tests.support.registry import running_registry
 from tests.support.shell import write
 from tests.support.world import files_in, prebuilt
@@ -57,6 +58,43 @@ def test_a_push_to_a_chart_repository_changes_no_ring_until_its_next_release(sh)
     assert words(world) == {"canary": "first"}
     world.merge(sh.json("retire", "cart", "canary"))
     assert not (world.pull() / PINS.format("canary")).exists()
+
+
+def test_a_chart_range_and_a_url_stay_as_they_were_released(sh):
+    world = prebuilt(sh, "cart")
+    chart = write(sh.root / "chart", files_in(world.source("cart") / "ring/chart"))
+    name = "{{ .Values.ringName }}"
+
+    def package(version, word):
+        text = f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\ndata:\n  chart: {word}"
+        about = f"{{apiVersion: v2, name: web, version: {version}}}"
+        write(chart, {"templates/word.yaml": text, "Chart.yaml": about})
+        sh.run("helm", "package", "-d", "www", chart)
+        sh.run("helm", "repo", "index", "www")
+
+    def serve(word):
+        text = (
+            f"{{apiVersion: v1, kind: ConfigMap, metadata: {{name: url}}, data: {{chart: {word}}}}}"
+        )
+        write(sh.root, {"www/plain.yaml": text})
+
+    package("1.0.0", "first")
+    serve("first")
+    with serving_files(sh.root / "www") as url:
+        component = (
+            f"{{name: cart, type: helm, method: helm, source: '{url}', path: web, version: ^1.0,"
+            f" subcomponents: [{{name: url, type: static, method: http, source: {url}/plain.yaml}}]}}"
+        )
+        world.ship("cart", "main", {"ring/component.yaml": component})
+        package("1.1.0", "second")
+        assert words(world) == {"main": "first", "url": "first"}
+
+        serve("second")
+        assert words(world) == {"main": "first", "url": "first"}
+        refused = sh.json("generate", "prod", cwd=world.hld, code=1)
+        assert "has changed since the build" in refused["error"]["cause"]
+        world.ship("cart", "main")
+        assert words(world) == {"main": "second", "url": "second"}
 
 
 def test_a_pin_that_is_moved_by_hand_shows_in_the_diff_and_a_damaged_file_is_named(sh):

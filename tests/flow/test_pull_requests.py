@@ -242,6 +242,20 @@ def test_a_run_that_ends_between_push_and_pull_request_is_finished_by_the_next(s
         assert (len(world.pulls()), world.head(world.hld, BRANCH)) == (1, head)
 
 
+def test_a_used_up_rate_limit_stops_refresh_at_once(sh):
+    with STAND_INS["github"](sh.root / "server") as server:
+        sh.env |= server.env | server.git_env()
+        world = World(sh, "cart", hld_url=server.create_repo("hld"))
+        for branch in ("main", "canary"):
+            world.push("cart", branch)
+            world.release("cart")
+        world.edit({"README.md": "The base has moved.\n"})
+        server.calls.clear()
+        server.rate_limit(nth=2, seconds=3600)
+        assert "rate limit" in sh.json("pr", "refresh", code=1)["error"]["cause"]
+        assert len(server.calls) == 2
+
+
 def test_two_rings_cannot_claim_one_group_by_merging_cleanly(sh):
     world = prebuilt(sh, "cart", shipped=["main"])
     values = (world.source("cart") / "ring/config/common.yaml").read_text() + "  group: beta\n"
