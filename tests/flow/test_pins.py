@@ -81,9 +81,10 @@ def test_a_chart_range_and_a_url_stay_as_they_were_released(sh):
     package("1.0.0", "first")
     serve("first")
     with serving_files(sh.root / "www") as url:
+        plain = f"{{name: url, type: static, method: http, source: '{url}/plain.yaml'}}"
         component = (
             f"{{name: cart, type: helm, method: helm, source: '{url}', path: web, version: ^1.0,"
-            f" subcomponents: [{{name: url, type: static, method: http, source: {url}/plain.yaml}}]}}"
+            f" subcomponents: [{plain}]}}"
         )
         world.ship("cart", "main", {"ring/component.yaml": component})
         package("1.1.0", "second")

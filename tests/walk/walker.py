@@ -109,7 +109,10 @@ class Walker:
                 id = self.sh.git(self.remote, "log", "-1", topic, commit)
                 assert id in pulls
                 self._hold_to_its_name(id, changed, before, after)
-            self._hold_to_the_gates(before, after, id in self.overridden)
+            # Reverting a rollback also brings back the override that the build was given.
+            notes = self.sh.git(self.remote, "show", "--format=", commit, "--", ".ringkit/rings")
+            restored = pulls is None and '+    "reason": "Agreed"' in notes
+            self._hold_to_the_gates(before, after, id in self.overridden or restored)
             self.overridden.discard(id)
             self.named.pop(id, None)
             self.commits.append(commit)
@@ -245,7 +248,8 @@ class Walker:
             if self.published_from in self.commits:
                 assert self.commits.index(fork) >= self.commits.index(self.published_from)
             self.published_from = fork
-        commit = self.sh.git(hld, "stash", "create") or "HEAD"
+        edited = self.sh.git(hld, "status", "--porcelain")
+        commit = self.sh.git(hld, "stash", "create") if edited else "HEAD"
         rings = model.rings_at(self.sh, hld, commit)
         for ring, state in model.audience(rings).items():
             soaked = self.live.get((ring[0], "canary")) == state.tag
