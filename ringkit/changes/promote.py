@@ -67,6 +67,7 @@ class Promote(Change, frozen=True, tag="promote"):
     def _why_not(self, base: Snapshot, move: Move) -> str | None:
         """Why the move is left out: "" if it has happened already, and None if it can be made."""
         ring, origin = RingId(move.service, self.ring), RingId(move.service, self.origin)
+        base.notes(ring)  # only a rollback may pass over damaged notes
         source = base.layout().rings([move.service]).get(origin)
         moved_on = source and source.build.identity != move.build.identity
         if moved_on and was_backed_out(base, origin, move.build):

@@ -47,10 +47,10 @@ class Release(Change, frozen=True, tag="release"):
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
         (ring,), branch = self.rings, self.build.branch
         current = base.layout().service(self.service).rings.get(self.ring)
-        history = base.history(self.service, self.source)
+        history, notes = base.history(self.service, self.source), base.notes(ring)
         if branch not in history.branches:
             absent = f"{self.source} has no branch '{branch}'"
-            if base.notes(ring).retired:  # the build was still running when its branch went
+            if notes.retired:  # the build was still running when its branch went
                 raise Declined("skipped", f"{absent}, and its ring is retired.")
             log.warning("%s, so 'ringkit prune' would retire its ring.", absent)
 

@@ -7,11 +7,12 @@ from ringkit.changes.groups import groups_of, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
 from ringkit.changes.ring_pins import moved_pins
 from ringkit.changes.set_build import confirm_builds, set_build
-from ringkit.hld.ring_notes import RingNotes, write_notes
+from ringkit.hld.ring_notes import RingNotes, remove_damaged_notes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
+from ringkit.model.names import is_label
 from ringkit.proposals.change import Change, Declined, Intent
-from ringkit.workspace.ring_history import holds_on, last_pins
+from ringkit.workspace.ring_history import holds_on, last_pins, noted_holds
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -36,8 +37,8 @@ class Rollback(Change, frozen=True, tag="rollback"):
         return {self.id: self.build}
 
     def applies_to(self, base: Snapshot) -> bool:
-        current = base.layout().rings([self.service]).get(self.id)
-        return current is not None and current.build.identity == self.leaving.identity
+        exists = self.id in base.layout().rings([self.service])
+        return exists and current_build(base, self.id).identity == self.leaving.identity
 
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
         if not self.applies_to(base):
@@ -74,20 +75,37 @@ class BackOut(Change, frozen=True, tag="back-out"):
         return _roll_back(base, draft, list(self.steps), self.title, *notes)
 
 
+def current_build(base: Snapshot, ring: RingId) -> Build:
+    """The recorded build, unless another config file gives the ring another tag or digest."""
+    recorded = base.layout().ring(ring).build
+    builds = (base.layout(each).ring(ring).build for each in base.environments)
+    others = (b for b in builds if (b.tag, b.digest) != (recorded.tag, recorded.digest))
+    return next(others, recorded)
+
+
 def _roll_back(
     base: Snapshot, draft: Draft, steps: list[Rollback], title: str, *notes: str
 ) -> Intent:
     rings = [step.id for step in steps]
     rendered = rendered_rings(base, {ring.service for ring in rings})
+    damaged = remove_damaged_notes(draft.root, {ring.service for ring in rings})
+    notes += tuple(f"The damaged notes of {code(str(ring))} are dropped." for ring in damaged)
     pins = {step.id: last_pins(base, step.id, step.build) for step in steps}
     for ring, step in zip(rings, steps, strict=True):
         group = groups_of(base, ring.service, rendered)[ring]
+        entry = base.layout().ring(ring)
+        if step.leaving.identity != entry.build.identity:
+            draft.editor.clear_overrides(ring, [("image", "tag"), ("image", "digest")])
         target = set_build(
             base, draft, ring, step.build, source=step.source, path=step.path, pins=pins[ring]
         )
-        if group and target.group != group and "group" not in base.layout().ring(ring).values:
+        if group and target.group != group and "group" not in entry.values:
             draft.editor.set_values(ring, {("group",): group})
-        left = (*base.notes(ring).rolled_back, step.leaving)
+        # The objects of a renamed entry keep their names.
+        names = {(key,): entry.text(key) for key in ("ringName", "branch")}
+        if is_label(entry.text("ringName")) and entry.text("ringName") != ring.ring:
+            draft.editor.set_values(ring, {key: name for key, name in names.items() if name})
+        left = (*noted_holds(base, ring), step.leaving)
         held = tuple(each for each in left if each.identity != step.build.identity)
         write_notes(draft.root, ring, RingNotes(1, rolled_back=held))
     keep_audience(base, draft, rings)

@@ -3,7 +3,7 @@
 The notes are files, not commit trailers, so that they survive a squash and a shallow checkout.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -63,6 +63,16 @@ def retired_rings(root: Path) -> dict[RingId, str]:
     """Each retired ring whose notes can be read, with the origin that its files had."""
     notes = _every_note(root)
     return {id: each.retired for id, each in notes if isinstance(each, RingNotes) and each.retired}
+
+
+def remove_damaged_notes(root: Path, services: Collection[str]) -> list[RingId]:
+    notes = _every_note(root)
+    damaged = [
+        id for id, each in notes if id.service in services and isinstance(each, RingkitError)
+    ]
+    for ring in damaged:
+        write_notes(root, ring, RingNotes(1))
+    return damaged
 
 
 def damaged_notes(root: Path) -> dict[str, RingkitError]:

@@ -22,7 +22,9 @@ class RecordedPast:
 
     def was_published(self, ring: RingId, build: Build, folder: str) -> bool:
         published = self._published(folder)
-        return published is None or published.arrival(ring, build) is not None
+        names = {ring.ring, ring_history.name_in_pods(self.base, ring) or ring.ring}
+        rings = (RingId(ring.service, name) for name in names)
+        return published is None or any(published.arrival(each, build) for each in rings)
 
     def had_build(self, folder: str, effect: RingEffect) -> bool:
         ring, new = effect.ring, effect.after

@@ -2,17 +2,27 @@
 
 import logging
 import re
+from itertools import chain
+
+from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.changes.build_order import earlier_builds
-from ringkit.changes.rollback import BackOut, Rollback
+from ringkit.changes.rollback import BackOut, Rollback, current_build
 from ringkit.judge.past import RecordedPast
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
+from ringkit.render.fetch.fetcher import Gone
 from ringkit.steps import pulls
-from ringkit.workspace.ring_history import PastBuild, builds_of, holds_on, was_backed_out
+from ringkit.workspace.ring_history import (
+    PastBuild,
+    builds_of,
+    holds_on,
+    noted_holds,
+    was_backed_out,
+)
 from ringkit.workspace.snapshot import Snapshot
 from ringkit.workspace.workspace import Workspace
 
@@ -21,7 +31,7 @@ log = logging.getLogger(__name__)
 
 def rollback(workspace: Workspace, ring: RingId, to: str | None, dry_run: bool) -> Proposal:
     base = workspace.base
-    current = base.layout().ring(ring).build
+    current = current_build(base, ring)
     target = _named(base, ring, to) if to else _previous(base, ring)
     if target is None:
         return _no_earlier_build(base, ring)
@@ -39,7 +49,7 @@ def rollback(workspace: Workspace, ring: RingId, to: str | None, dry_run: bool) 
 
 def rollback_everywhere(workspace: Workspace, ring: RingId, dry_run: bool) -> Proposal:
     base = workspace.base
-    build = base.layout().ring(ring).build
+    build = current_build(base, ring)
     steps, left_out = _steps(base, _rings_with(base, ring.service, build))
     if not steps:
         return _no_earlier_build(base, ring)
@@ -101,7 +111,25 @@ def _merge_commit(workspace: Workspace, name: str) -> str:
 def _back_out(workspace: Workspace, change: BackOut, dry_run: bool) -> Proposal:
     for why in change.left_out:
         log.warning("Left out: %s", why)
+    try:
+        return propose(workspace, change, dry_run=dry_run)
+    except RingkitError:
+        stuck = [step for step in change.steps if not _can_read(workspace.base, step)]
+        if not 0 < len(stuck) < len(change.steps):
+            raise
+    reasons = tuple(f"{step.id} has a source that cannot be read now." for step in stuck)
+    for why in reasons:
+        log.warning("Left out: %s Run this again when it can.", why)
+    steps = tuple(step for step in change.steps if step not in stuck)
+    change = replace(change, steps=steps, left_out=(*change.left_out, *reasons))
     return propose(workspace, change, dry_run=dry_run)
+
+
+def _can_read(base: Snapshot, step: Rollback) -> bool:
+    try:
+        return bool(base.sources(step.service).holding(step.source, step.build.commit))
+    except RingkitError:
+        return False
 
 
 def _steps(base: Snapshot, rings: list[RingId]) -> tuple[tuple[Rollback, ...], tuple[str, ...]]:
@@ -114,19 +142,24 @@ def _steps(base: Snapshot, rings: list[RingId]) -> tuple[tuple[Rollback, ...], t
 
 
 def _step(base: Snapshot, ring: RingId, target: PastBuild) -> Rollback:
-    leaving = base.layout().ring(ring).build
+    leaving = current_build(base, ring)
     return Rollback(ring.service, ring.ring, target.source, target.path, target.build, leaving)
 
 
 def _rings_with(base: Snapshot, service: str, build: Build) -> list[RingId]:
-    rings = base.layout().rings([service]).items()
-    return [id for id, entry in rings if entry.build.identity == build.identity]
+    rings = base.layout().rings([service])
+    return [id for id in rings if current_build(base, id).identity == build.identity]
 
 
 def _previous(base: Snapshot, ring: RingId) -> PastBuild | None:
     past = [each for each in builds_of(base, ring) if each.build.commit]
-    current, held = base.layout().ring(ring).build, base.notes(ring).rolled_back
+    current, held = current_build(base, ring), noted_holds(base, ring)
+    if past and current != base.layout().ring(ring).build:  # another file sets the image
+        return past[0]
     earlier = [past[n] for n in earlier_builds([each.build for each in past], current, held)]
+    siblings = base.layout().rings([ring.service])
+    bad = {build.identity for each in siblings for build in noted_holds(base, each)}
+    earlier.sort(key=lambda each: each.build.identity in bad)
     # A build that was merged and never published would have to pass the gates, so prefer another.
     record, folders = RecordedPast(base), [each.folder for each in base.environments]
     published = (
@@ -134,7 +167,25 @@ def _previous(base: Snapshot, ring: RingId) -> PastBuild | None:
         for each in (earlier if base.settings.gates else ())
         if any(record.was_published(ring, each.build, folder) for folder in folders)
     )
-    return next(published, None) or next(iter(earlier), None)
+    usable = (each for each in chain(published, earlier) if not _is_lost(base, ring, each))
+    target = next(usable, None)
+    if target and target.build.identity in bad:
+        log.warning(
+            "%s has only %s to go back to, which another ring left.", ring, target.build.tag
+        )
+    return target
+
+
+def _is_lost(base: Snapshot, ring: RingId, past: PastBuild) -> bool:
+    """Whether its source has dropped the commit, as it may after a force-push."""
+    try:
+        base.sources(ring.service).holding(past.source, past.build.commit)
+    except Gone:
+        log.warning("%s is skipped: %s no longer has its commit.", past.build.tag, past.source)
+        return True
+    except RingkitError:  # an outage says nothing about the commit
+        pass
+    return False
 
 
 def _no_earlier_build(base: Snapshot, ring: RingId) -> Proposal:

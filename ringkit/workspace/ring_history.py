@@ -67,15 +67,29 @@ def last_pins(hld: Snapshot, ring: RingId, build: Build) -> Pins:
     return ()
 
 
+def noted_holds(hld: Snapshot, ring: RingId) -> tuple[Build, ...]:
+    """Damaged notes must not stop a rollback. The history still says what was backed out."""
+    try:
+        return hld.notes(ring).rolled_back
+    except RingkitError:
+        return ()
+
+
+def name_in_pods(hld: Snapshot, ring: RingId) -> str:
+    """The ring's own ringName, which stays when someone renames its entry."""
+    entry = hld.layout().rings([ring.service]).get(ring)
+    return entry.text("ringName") if entry else ""
+
+
 def backed_out_of(hld: Snapshot, ring: RingId) -> set[str]:
     """The identities of all builds that were ever taken back, by `rollback` or by a revert."""
     past = (each.build.identity for each in reversed(builds_of(hld, ring)))
-    return {*backed_out(past).ever, *(each.identity for each in hld.notes(ring).rolled_back)}
+    return {*backed_out(past).ever, *(each.identity for each in noted_holds(hld, ring))}
 
 
 def was_backed_out(hld: Snapshot, ring: RingId, build: Build) -> bool:
     """Reads the ring's whole history only if it has had this build."""
-    if any(each.identity == build.identity for each in hld.notes(ring).rolled_back):
+    if any(each.identity == build.identity for each in noted_holds(hld, ring)):
         return True
     return bool(stay_of(hld, ring, build)) and build.identity in backed_out_of(hld, ring)
 
@@ -84,7 +98,7 @@ def holds_on(hld: Snapshot, ring: RingId) -> list[Build]:
     """The builds that were backed out since the ring last had a new one."""
     past = [each.build for each in builds_of(hld, ring, hld.layout().ring(ring).build)]
     lately = backed_out(each.identity for each in reversed(past)).lately
-    return [*hld.notes(ring).rolled_back, *(each for each in past if each.identity in lately)]
+    return [*noted_holds(hld, ring), *(each for each in past if each.identity in lately)]
 
 
 def was_stated_default(hld: Snapshot, ring: RingId) -> bool:
@@ -105,12 +119,13 @@ def entries_at(
 ) -> Iterator[tuple[str, RingEntry | None]]:
     """The ring as each commit has it. A commit that does not parse is skipped."""
     paths = [file.path for file in hld.layout().service(ring.service).files] if commits else []
+    called = name_in_pods(hld, ring)
     contents = iter(hld.clone.contents([f"{each}:{path}" for each in commits for path in paths]))
     for commit in commits:
         files = {path: next(contents) or b"" for path in paths}
         try:
             documents = [yamlio.parse(yamlio.decode(files[path], path), path) for path in paths]
-            entry = ring_in(ring, documents)
+            entry = ring_in(ring, documents, called)
             if entry is None or entry.build:  # reading the build can fail too
                 yield commit, entry
         except RingkitError:

@@ -1,7 +1,7 @@
 """The way back is open, whatever makes the rollback, and what was backed out stays out."""
 
 from tests.support.shell import write
-from tests.support.world import prebuilt
+from tests.support.world import image_of, prebuilt
 
 GATES = "order: [canary, main]\ngates: {main: {soak: 1d}}\n"
 
@@ -163,3 +163,88 @@ def test_promoting_all_leaves_a_hotfix_alone_until_the_build_contains_it(sh):
     sh.git(world.source("cart"), "merge", "-q", "--no-edit", "main")
     world.ship("cart", "canary")
     assert sh.json(*everything)["outcome"] == "opened"
+
+
+def test_a_rollback_follows_a_renamed_entry_and_keeps_its_objects_names(sh):
+    world = prebuilt(sh, "cart", shipped=("main",))
+    world.publish()
+    world.ship("cart", "main")
+    world.publish()
+    names = set(world.published())
+    world.edit(
+        {
+            "cart/component.yaml": lambda text: text.replace("name: cart-main", "name: cart-live"),
+            "cart/config/common.yaml": lambda text: text.replace("cart-main:", "cart-live:"),
+            "ringkit.yaml": lambda text: text + GATES,
+        }
+    )
+    world.merge(sh.json("rollback", "cart", "live"))
+    world.publish()
+    assert (tag(world, "live"), set(world.published())) == ("cart-main-1", names)
+
+
+def test_a_rollback_takes_out_an_image_that_another_file_sets(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "main"))
+    world.publish()
+    hotfix = "subcomponents: {cart-main: {config: {replicas: 4, image: {tag: hot}}}}\n"
+    world.edit({"cart/config/prod.yaml": hotfix, "ringkit.yaml": lambda text: text + GATES})
+    world.publish()
+    world.merge(sh.json("rollback", "cart", "main"))
+    world.publish()
+    deployment = world.published()["Deployment/cart-v1-main"]
+    assert image_of(deployment).endswith(":cart-main-2")
+    assert deployment["spec"]["replicas"] == 4
+
+
+def test_a_rollback_passes_over_a_commit_that_is_lost(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "main"))
+    source = world.source("cart")
+    sh.git(source, "commit", "-q", "--amend", "--allow-empty", "-m", "Amended")
+    sh.git(source, "push", "-qf", "origin", "main")
+    world.merge(world.release("cart", "--build-id", "3"))
+    sh.git(sh.root / "cart.git", "gc", "-q", "--prune=now")
+    done = sh.ringkit("rollback", "cart", "main", env={"RINGKIT_CACHE": str(sh.root / "cold")})
+    assert "cart-main-2 is skipped" in done.stderr
+    assert "back to cart-main-1" in done.stdout
+
+
+def test_a_rollback_passes_over_a_build_that_another_ring_left(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "canary", "canary"))
+    world.merge(sh.json("promote", "cart", "--from", "canary", "--to", "main"))
+    world.merge(sh.json("rollback", "cart", "main"))
+    world.ship("cart", "canary")
+    assert sh.json("rollback", "cart", "canary")["title"].endswith("cart-canary-2")
+
+
+def test_damaged_notes_do_not_stop_a_rollback_or_its_publish(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "canary", "canary"))
+    world.edit({f".ringkit/rings/cart/{ring}.json": "<<<<<<< HEAD" for ring in ("main", "canary")})
+    world.push("cart", "canary")
+    assert world.release("cart", code=1)["error"]["file"].endswith("canary.json")
+    proposal = sh.json("rollback", "cart", "canary")
+    assert "damaged notes of `cart/main`" in proposal["body"]
+    world.merge(proposal)
+    world.publish()
+    assert image_of(world.published()["Deployment/cart-v1-canary"]).endswith(":cart-canary-2")
+
+
+def test_undo_leaves_out_a_service_whose_source_is_down(sh):
+    world = prebuilt(sh, "cart", "pay", shipped=("main", "canary"))
+    world.ship("pay", "main")
+    world.ship("pay", "canary")
+    world.merge(sh.json("promote", "--all", "--from", "canary", "--to", "main"))
+    world.publish()
+    (sh.root / "pay.git").rename(sh.root / "gone")
+    sh.env["RINGKIT_CACHE"] = str(sh.root / "cold")
+    proposal = sh.json("rollback", "--undo", "HEAD")
+    assert "pay/main has a source that cannot be read" in proposal["body"]
+    world.merge(proposal)
+    assert (tag(world, "main"), tag(world, "main", "pay")) == ("cart-main-1", "pay-canary-4")
+
+
+def test_a_side_branch_cannot_publish_an_older_build(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "main"))
+    world.publish()
+    revert(world, push=False)
+    refused = sh.json("materialize", cwd=world.hld, code=1)
+    assert "cart-main-1 over the newer cart-main-2" in refused["error"]["cause"]

@@ -102,6 +102,19 @@ class LayoutEditor:
                         line=winner.document.line(*place),
                     )
 
+    def clear_overrides(self, ring: RingId, paths: Sequence[tuple[str, ...]]) -> None:
+        """Remove these values from every file but the service's common config."""
+        common = Layout(self.root).service(ring.service).files[1].shown
+        for environment in self.environments:
+            entry = Layout(self.root, environment).ring(ring)
+            at = entry.values_path
+            for layer in entry.config.of(*at.chain).layers:
+                if layer.document.name != common:
+                    editor = self._editor(Layout(self.root).folder / layer.document.name)
+                    for path in paths:
+                        _remove_with_parents(editor, layer.place("config", *at.prefix, *path))
+                    editor.save()
+
     def move_values(self, ring: RingEntry, to: ValuesPath) -> None:
         """Take the ring's values along when its branch has moved the chart that reads them."""
         if ring.values_path == to:
@@ -153,3 +166,12 @@ class LayoutEditor:
         if not file.disk.resolve().is_relative_to(self.root):
             raise RingkitError(f"{file.shown} is outside the repository.", "Move it inside.")
         return yamlio.Editor(file.disk, file.shown)
+
+
+def _remove_with_parents(editor: yamlio.Editor, keys: tuple[str, ...]) -> None:
+    """Parents that are left empty go too, since even an empty mention undoes `disabled`."""
+    if dig(editor.document.data, *keys) is None:
+        return
+    while len(keys) > 2 and len(dig(editor.document.data, *keys[:-1])) == 1:
+        keys = keys[:-1]
+    editor.remove(keys)

@@ -146,12 +146,17 @@ def as_ring(service: str, entry: Component, config: Config) -> RingEntry | None:
     return RingEntry(RingId(service, entry.name.removeprefix(f"{service}-")), entry, config)
 
 
-def ring_in(ring: RingId, files: Sequence[yamlio.Document]) -> RingEntry | None:
-    """The ring as another version of its `Service.files` has it."""
+def ring_in(ring: RingId, files: Sequence[yamlio.Document], called: str = "") -> RingEntry | None:
+    """The ring as another version of its `Service.files` has it.
+
+    Its entry may have been renamed since, so one whose ringName is `called` counts too.
+    """
     listing, values = files
-    entry = parse_component(listing)[0].entry(entry_name(ring))
-    config = Config((Layer(values, (), values.data),)).of(entry_name(ring))
-    return RingEntry(ring, entry, config) if entry else None
+    component, config = parse_component(listing)[0], Config((Layer(values, (), values.data),))
+    if entry := component.entry(entry_name(ring)):
+        return RingEntry(ring, entry, config.of(entry.name))
+    others = (RingEntry(ring, each, config.of(each.name)) for each in component.subcomponents)
+    return next((each for each in others if called and each.text("ringName") == called), None)
 
 
 @dataclass(frozen=True)
