@@ -43,6 +43,9 @@ outputs:
   prUrl:
     description: The address of the pull request, if there is one
     value: ${{ steps.run.outputs.prUrl }}
+  url:
+    description: From `release`, the ring's own address, if it has a previewHost
+    value: ${{ steps.run.outputs.url }}
   commit:
     description: From `materialize`, the commit that it made in the manifest repository
     value: ${{ steps.run.outputs.commit }}

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 
 from ringkit.model.ids import RingId
 from ringkit.model.routing import DEFAULT_GROUP
+from ringkit.model.settings import Settings
 
 
 def release_starts_default(
@@ -24,6 +25,16 @@ def release_starts_default(
 def promotion_starts_default(ring: str, default_branch: str | None, order: Sequence[str]) -> bool:
     """Whether a promotion that creates this ring makes it the default, if the service has none."""
     return ring in (default_branch, *order[-1:])
+
+
+def starts_default_in(settings: Settings, ring: str, folder: str, unplaced: bool) -> bool:
+    """Whether a new ring becomes this environment's default, if the service has none there.
+
+    `unplaced` is the answer of the two rules above, which know no environments.
+    """
+    rule, chosen = settings.rule_of(ring), settings.default_in(folder)
+    stands_in = ring in settings.order and bool(chosen or rule.environments)
+    return rule.default or stands_in or (unplaced and not chosen)
 
 
 def group_for(

@@ -1,12 +1,12 @@
 """Keeps a ring's audience and replica count when it gets a commit from another branch."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ringkit.base.errors import RingkitError
 from ringkit.changes.groups import fit_default_group
 from ringkit.changes.values_target import values_target
-from ringkit.model.ids import RingId
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import dig
 from ringkit.render.rendering import Rendering
 from ringkit.render.rings import objects_of, rings_of
@@ -21,14 +21,14 @@ def keep_audience(base: Snapshot, draft: Draft, rings: Collection[RingId]) -> No
     services = {ring.service for ring in rings}
     if (before := base.renderings_if_any(services)) is None:
         return
-    was = [_kept(each, rings) for each in before]
+    was = {e: _kept(each, rings) for e, each in zip(base.environments, before, strict=True)}
 
     def changes() -> list[tuple[RingId, str, str]]:
         """(ring, key, environment) for each value that the draft renders differently."""
         after = fit_default_group(draft, rings).renderings(services)
         return [
             (ring, key, rendering.folder)
-            for old, rendering in zip(was, after, strict=True)
+            for old, rendering in zip(was.values(), after, strict=True)
             for ring, new in _kept(rendering, rings).items()
             for key, value in old.get(ring, _NEW_RING).items()
             if new.get(key, value) != value
@@ -36,7 +36,10 @@ def keep_audience(base: Snapshot, draft: Draft, rings: Collection[RingId]) -> No
 
     changed = changes()
     for ring, key in dict.fromkeys(each[:2] for each in changed):
-        _write(base, draft, ring, key, [each.get(ring, _NEW_RING).get(key) for each in was])
+        had = {
+            each: was[each].get(ring, _NEW_RING).get(key) for each in base.environments_with(ring)
+        }
+        _write(base, draft, ring, key, had)
     for ring, key, folder in changes() if changed else ():
         raise RingkitError(
             f"That commit's own config would change '{key}' of {ring} in {folder}.",
@@ -44,24 +47,22 @@ def keep_audience(base: Snapshot, draft: Draft, rings: Collection[RingId]) -> No
         )
 
 
-def _write(base: Snapshot, draft: Draft, ring: RingId, key: str, values: Sequence[Any]) -> None:
+def _write(
+    base: Snapshot, draft: Draft, ring: RingId, key: str, values: Mapping[Environment, Any]
+) -> None:
     """`values` has one for each environment, or None where the ring has no such value there."""
-    environments = base.environments
-    if key == "match" and any(key in draft.layout(e).ring(ring).values for e in environments):
+    if key == "match" and any(key in draft.layout(e).ring(ring).values for e in values):
         return  # Fabrikate joins lists, so the HLD's own matches would be there twice
     if key == "replicas":
         said = values_target(base, draft, ring, draft.layout().ring(ring).entry).values
         key = "replicaCount" if "replicaCount" in said else key
-    if all(value == values[0] for value in values):
-        draft.editor.set_values(ring, {(key,): values[0]})
+    first, *others = values.values()
+    if all(value == first for value in others):
+        draft.editor.set_values(ring, {(key,): first})
         return
-    for environment, value in zip(environments, values, strict=True):
-        # A file that another environment reads too would give it this value as well.
-        own = [
-            name for name in environment.names if sum(name in e.names for e in environments) == 1
-        ]
-        if value is not None and own:
-            draft.editor.set_values(ring, {(key,): value}, config=own[0])
+    for environment, value in values.items():
+        if value is not None:
+            draft.editor.set_values_in(ring, {(key,): value}, environment)
 
 
 def _kept(rendering: Rendering, rings: Collection[RingId]) -> dict[RingId, Kept]:

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.changes.build_order import is_held, outranks_promotion
-from ringkit.changes.default_ring import group_for, promotion_starts_default
-from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.default_ring import promotion_starts_default
+from ringkit.changes.groups import handover_notes, keep_groups, rendered_rings, start_groups
 from ringkit.changes.keep_audience import keep_audience
 from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
@@ -91,19 +91,19 @@ class Promote(Change, frozen=True, tag="promote"):
         rendered = rendered_rings(base, [move.service for move in self.moves])
         wanted = ((move.source, move.build.commit, move.path) for move in self.moves)
         base.resources.renderer.sources.prefetch(wanted)
+        notes: tuple[str, ...] = ()
         for move, ring in zip(self.moves, self.rings, strict=True):
             current = base.layout().service(move.service).rings.get(self.ring)
-            groups = groups_of(base, move.service, rendered)
             set_build(
                 base, draft, ring, move.build, source=move.source, path=move.path, pins=move.pins
             )
             if current is None:
                 default = base.history(move.service, move.source).default_branch
                 starts = promotion_starts_default(self.ring, default, base.settings.order)
-                group = group_for(ring, groups.values(), starts_default=starts)
-                draft.editor.set_values(ring, {("group",): group})
-            elif "group" not in current.values:
-                draft.editor.set_values(ring, {("group",): groups[ring]})
+                stand_ins = start_groups(base, draft, ring, rendered, starts_default=starts)
+                notes += handover_notes(ring, stand_ins)
+            else:
+                keep_groups(base, draft, ring, rendered)
         keep_audience(base, draft, self.rings)
         renderings = confirm_builds(draft, self.rings)
         pins = {ring: move.pins for move, ring in zip(self.moves, self.rings, strict=True)}
@@ -117,7 +117,7 @@ class Promote(Change, frozen=True, tag="promote"):
         moves = tuple(replace(m, pins=pins[RingId(m.service, self.ring)]) for m in self.moves)
         return Intent(
             title,
-            moved_pins(base, pins),
+            (*notes, *moved_pins(base, pins)),
             may_merge=True,
             keeps_commits=True,
             override=self.override,

@@ -6,8 +6,13 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.changes.build_order import is_held, is_older
-from ringkit.changes.default_ring import group_for
-from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.groups import (
+    handover_notes,
+    rendered_rings,
+    start_groups,
+    stated_group,
+    taken_groups,
+)
 from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
 from ringkit.hld.pins import Pins
@@ -55,8 +60,8 @@ class Release(Change, frozen=True, tag="release"):
             log.warning("%s, so 'ringkit prune' would retire its ring.", absent)
 
         proposed = pending.build if isinstance(pending, Release) else None
-        if self.ring not in (base.settings.rings_fed(self.service, branch) or ()):
-            default = history.default_branch
+        default = history.default_branch
+        if self.ring not in (base.settings.rings_fed(self.service, branch, lambda: default) or ()):
             # A ring that only promotions have fed is open to the default branch alone.
             owner = (current.feeder(default) or default) if current else None
             if {owner, proposed.branch if proposed else None} - {None, branch}:
@@ -93,8 +98,6 @@ class Release(Change, frozen=True, tag="release"):
         stated = current is not None and "group" in current.values
         # A group that the HLD does not state can only be seen in the rendered Rings.
         rendered = {} if stated else rendered_rings(base, [self.service])
-        groups = groups_of(base, self.service, rendered)
-        taken = {group for other, group in groups.items() if other != ring}
         asks = set_build(
             base,
             draft,
@@ -105,15 +108,15 @@ class Release(Change, frozen=True, tag="release"):
             pins=self.pins,
             branch=build.branch,
         ).group
+        stand_ins = []
         if not stated:
-            has = groups.get(ring, "") if ring in rendered else ""
-            if group := group_for(
-                ring, taken, starts_default=self.first_default, has=has, asks=asks
-            ):
-                draft.editor.set_values(ring, {("group",): group})
-        elif asks not in {"", DEFAULT_GROUP, *taken} and groups[ring] not in (asks, DEFAULT_GROUP):
-            message = "The HLD gives %s the group '%s', which outranks the branch's '%s'."
-            log.info(message, ring, groups[ring], asks)
+            starts = self.first_default
+            stand_ins = start_groups(base, draft, ring, rendered, starts_default=starts, asks=asks)
+        elif current and not current.is_stated_default:
+            group = stated_group(current)
+            if asks not in {"", DEFAULT_GROUP, group, *taken_groups(base, ring, rendered)}:
+                message = "The HLD gives %s the group '%s', which outranks the branch's '%s'."
+                log.info(message, ring, group, asks)
         renderings, pins = confirm_builds(draft, [ring]), self.pins
         if self.resolve:
             pins = complete_pins(base, draft, ring, pins, renderings)
@@ -121,7 +124,7 @@ class Release(Change, frozen=True, tag="release"):
             note_arrival(base, draft, ring, self.override)
         return Intent(
             f"Release {build.tag} to {ring}",
-            moved_pins(base, {ring: pins}),
+            (*handover_notes(ring, stand_ins), *moved_pins(base, {ring: pins})),
             may_merge=True,
             override=self.override,
             completed=replace(self, pins=pins, resolve=False),

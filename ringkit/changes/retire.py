@@ -80,11 +80,12 @@ class Retire(Change, frozen=True, tag="retire"):
 
 def is_default(hld: Snapshot, ring: RingId) -> bool:
     """Whether it is the default ring in any environment."""
-    said = [hld.layout(each).ring(ring) for each in hld.environments]
+    said = [hld.layout(each).ring(ring) for each in hld.environments_with(ring)]
     if all("group" in each.values for each in said):
         return any(stated_group(each) == DEFAULT_GROUP for each in said)
     manifests = hld.manifests
-    published = [manifests.rendering(each.folder) for each in hld.environments] if manifests else []
+    folders = [each.folder for each in hld.environments_with(ring)]
+    published = [manifests.rendering(folder) for folder in folders] if manifests else []
     known = [each for each in published if ring in each.builds]
     renderings = known or hld.renderings_if_any([ring.service]) or []
     found = (rings_of(each, [ring.service]).get(ring) for each in renderings)

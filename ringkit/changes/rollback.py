@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from ringkit.base.markdown import code
-from ringkit.changes.groups import groups_of, rendered_rings
+from ringkit.changes.groups import groups_of, keep_groups, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
 from ringkit.changes.ring_pins import moved_pins
 from ringkit.changes.set_build import confirm_builds, set_build
@@ -38,7 +38,7 @@ class Rollback(Change, frozen=True, tag="rollback"):
 
     def applies_to(self, base: Snapshot) -> bool:
         exists = self.id in base.layout().rings([self.service])
-        return exists and current_build(base, self.id).identity == self.leaving.identity
+        return exists and base.build_of(self.id).identity == self.leaving.identity
 
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
         if not self.applies_to(base):
@@ -75,14 +75,6 @@ class BackOut(Change, frozen=True, tag="back-out"):
         return _roll_back(base, draft, list(self.steps), self.title, *notes)
 
 
-def current_build(base: Snapshot, ring: RingId) -> Build:
-    """The recorded build, unless another config file gives the ring another tag or digest."""
-    recorded = base.layout().ring(ring).build
-    builds = (base.layout(each).ring(ring).build for each in base.environments)
-    others = (b for b in builds if (b.tag, b.digest) != (recorded.tag, recorded.digest))
-    return next(others, recorded)
-
-
 def _roll_back(
     base: Snapshot, draft: Draft, steps: list[Rollback], title: str, *notes: str
 ) -> Intent:
@@ -92,15 +84,14 @@ def _roll_back(
     notes += tuple(f"The damaged notes of {code(str(ring))} are dropped." for ring in damaged)
     pins = {step.id: last_pins(base, step.id, step.build) for step in steps}
     for ring, step in zip(rings, steps, strict=True):
-        group = groups_of(base, ring.service, rendered)[ring]
         entry = base.layout().ring(ring)
         if step.leaving.identity != entry.build.identity:
             draft.editor.clear_overrides(ring, [("image", "tag"), ("image", "digest")])
         target = set_build(
             base, draft, ring, step.build, source=step.source, path=step.path, pins=pins[ring]
         )
-        if group and target.group != group and "group" not in entry.values:
-            draft.editor.set_values(ring, {("group",): group})
+        if set(groups_of(base, ring, rendered).values()) - {"", target.group}:
+            keep_groups(base, draft, ring, rendered)
         # The objects of a renamed entry keep their names.
         names = {(key,): entry.text(key) for key in ("ringName", "branch")}
         if is_label(entry.text("ringName")) and entry.text("ringName") != ring.ring:

@@ -1,17 +1,25 @@
 """Changes who reaches a ring."""
 
+from collections import defaultdict
 from typing import Any
 
 from msgspec.structs import asdict, replace
 
 from ringkit.base.errors import RingkitError
-from ringkit.changes.default_ring import own_group
-from ringkit.changes.groups import fit_default_group, groups_of, rendered_rings
+from ringkit.changes.groups import (
+    Rendered,
+    fit_default_group,
+    give_up_default,
+    groups_in,
+    groups_of,
+    rendered_rings,
+    set_groups,
+)
 from ringkit.changes.values_target import values_target
-from ringkit.hld.layout import Values
+from ringkit.hld.layout import Values, ValuesPath
 from ringkit.hld.ring_notes import Override, write_notes
 from ringkit.model.builds import Build
-from ringkit.model.ids import RingId
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.routing import DEFAULT_GROUP, Match, Ring
 from ringkit.proposals.change import Change, Declined, Intent
 from ringkit.render.rendering import Rendering
@@ -49,42 +57,39 @@ class Route(Change, frozen=True, tag="route"):
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         (ring,) = self.rings
-        before = rendered_rings(base, [self.service])
-        groups = groups_of(base, self.service, before)
-        wanted = {ring: self._wanted(ring, groups[ring] == DEFAULT_GROUP)}
-        if self.group == DEFAULT_GROUP:
-            taken = [group for other, group in groups.items() if other != ring]
-            for other, group in groups.items():
-                tables = {before[each].table_key for each in (ring, other) if each in before}
-                if other != ring and group == DEFAULT_GROUP and len(tables) <= 1:
-                    wanted[other] = {"group": own_group(other, taken)}
-
-        for id, values in wanted.items():
-            now = _values(before.get(id))
-            changed: Values = {
-                (key,): None if value == [] else value
-                for key, value in values.items()
-                if now.get(key) != value
-            }
-            if changed:
-                target = values_target(base, draft, id, base.layout().ring(id).entry)
-                draft.editor.set_values(id, changed, target.path)
-        for rendering in fit_default_group(draft, wanted).renderings([self.service]):
-            for id in (each for each in wanted if each in rendering.builds):
-                _confirm(rendering, id, wanted[id])
-        self._note_override(base, draft, [ring, *(id for id, r in before.items() if r.weight)])
+        rendered = rendered_rings(base, [self.service])
+        groups = groups_of(base, ring, rendered)
+        wanted = self._wanted(ring, DEFAULT_GROUP in groups.values())
+        expected = {(each.folder, ring): wanted for each in groups}
+        now = [_values(rendered.get(each, {}).get(ring)) for each in groups]
+        changed = {k: v for k, v in wanted.items() if any(each.get(k) != v for each in now)}
+        if changed:
+            at = _path(base, draft, ring)
+            if (group := changed.pop("group", None)) is not None:
+                set_groups(draft, ring, dict.fromkeys(groups, group), at)
+            values: Values = {(k,): None if v == [] else v for k, v in changed.items()}
+            draft.editor.set_values(ring, values, at)
+        replaced = _defaults_beside(base, ring, rendered) if self.group == DEFAULT_GROUP else {}
+        for other, where in replaced.items():
+            own = give_up_default(base, draft, other, where, rendered, _path(base, draft, other))
+            expected |= {(each.folder, other): {"group": own} for each in where}
+        for rendering in fit_default_group(draft, [ring, *replaced]).renderings([self.service]):
+            for (folder, id), wanted in expected.items():
+                if folder == rendering.folder and id in rendering.builds:
+                    _confirm(rendering, id, wanted)
+        weighted = (id for each in groups for id, r in rendered.get(each, {}).items() if r.weight)
+        self._note_override(base, draft, [ring, *weighted])
         title = f"Make {ring} the default ring" if self.group == DEFAULT_GROUP else f"Route {ring}"
         return Intent(title, override=self.override or "")
 
     def _note_override(self, base: Snapshot, draft: Draft, rings: list[RingId]) -> None:
         """The override is for each ring with a weight, since those count together."""
-        entries = draft.layout(base.environments[0]).rings([self.service])
         if draft.snapshot() is base:
             return
-        for ring in (each for each in rings if each in entries):
+        for ring in (each for each in rings if each in base.layout().rings([self.service])):
             notes = base.notes(ring)
             if self.override:
-                override = Override(entries[ring].build.identity, self.override, routed=True)
+                override = Override(base.build_of(ring).identity, self.override, routed=True)
                 write_notes(draft.root, ring, replace(notes, override=override))
             elif notes.override and notes.override.routed:  # it was for an earlier route
                 write_notes(draft.root, ring, replace(notes, override=None))
@@ -105,6 +110,26 @@ class Route(Change, frozen=True, tag="route"):
             "weight": self.weight,
         }
         return {key: value for key, value in given.items() if value is not None}
+
+
+def _path(base: Snapshot, draft: Draft, ring: RingId) -> ValuesPath:
+    return values_target(base, draft, ring, base.layout().ring(ring).entry).path
+
+
+def _defaults_beside(
+    base: Snapshot, ring: RingId, rendered: Rendered
+) -> dict[RingId, list[Environment]]:
+    """The other default rings of the ring's route table, with the environments that they share."""
+    found = defaultdict(list)
+    for environment in base.environments_with(ring):
+        rings = rendered.get(environment, {})
+        if rendered and ring not in base.rings_in(environment, [ring.service]):
+            continue
+        for other, group in groups_in(base, ring.service, environment, rendered).items():
+            tables = {rings[each].table_key for each in (ring, other) if each in rings}
+            if other != ring and group == DEFAULT_GROUP and len(tables) <= 1:
+                found[other].append(environment)
+    return found
 
 
 def _confirm(rendering: Rendering, ring: RingId, wanted: dict[str, Any]) -> None:

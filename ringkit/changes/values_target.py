@@ -27,7 +27,9 @@ class ValuesTarget:
 def values_target(base: Snapshot, draft: Draft, ring: RingId, entry: Component) -> ValuesTarget:
     """`entry` is the ring's entry in the draft."""
     service, pins = ring.service, read_pins(Folder(LocalTree(draft.root)), ring, entry.version)
-    job = Job(base.render_root, base.settings, base.environments[0])
+    if not (environments := base.environments_with(ring)):
+        raise RingkitError(f"{ring} lives in none of the environments in FAB_ENVS.", "Unset it.")
+    job = Job(base.render_root, base.settings, environments[0])
     folder = Folder(LocalTree(job.root), base.layout().service(service).folder.path)
     ranked = []
     for node in base.resources.renderer.charts_of(job, folder, entry, pins):

@@ -27,11 +27,12 @@ def examine(
         each for output in outputs for each in output.manifests if objects.is_object(each.data)
     ]
     rings, unreadable = rings_in(rendering.outputs.values())
+    router = settings.router_in(rendering.folder)
     found = [
         *objects.problems(outputs),
         *unreadable,
-        *table.problems(rings, settings.router),
-        *wiring.problems(manifests, rings, settings.router),
+        *table.problems(rings, router),
+        *wiring.problems(manifests, rings, router),
         *rules.problems(manifests),
     ]
     theirs = {output.path for output in foreign}

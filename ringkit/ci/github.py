@@ -9,6 +9,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.ci import runner
 from ringkit.ci.runner import BuildInfo, Level, Runner
 from ringkit.ci.sanitize import harmless
+from ringkit.model.objects import dig
 
 _DATA = {"%": "%25", "\r": "%0D", "\n": "%0A"}
 _PROPERTY = {**_DATA, ":": "%3A", ",": "%2C"}
@@ -44,9 +45,12 @@ class GitHubActions(Runner):
             build_id=get("GITHUB_RUN_ID"),
             repository=runner.repository_of(repository and f"{server.rstrip('/')}/{repository}"),
             target_branch=get("GITHUB_BASE_REF")
+            or _text(dig(event, "pull_request", "base"), "ref")
             or runner.branch_of(_text(event.get("merge_group"), "base_ref"))[0],
             default_branch=_text(event.get("repository"), "default_branch") or None,
             deleted_branch=deleted or None,
+            after_review=kind.startswith("pull_request_review"),
+            queued=kind == "merge_group",
         )
 
     def _event(self) -> dict[str, Any]:

@@ -29,6 +29,8 @@ class BuildInfo:
     target_branch: str | None = None
     default_branch: str | None = None
     deleted_branch: str | None = None
+    after_review: bool = False  # a review of the pull request started this run
+    queued: bool = False  # it is for a merge queue, which a pull request enters once it has passed
 
 
 class Runner:

@@ -19,6 +19,7 @@ SECTIONS = {
         "release": "Propose this build for its ring",
         "promote": "Propose one ring's build for another ring",
         "route": "Propose who reaches a ring",
+        "set": "Propose a config change for a ring",
         "rollout": "Propose a progressive rollout, without an HLD",
         "rollback": "Propose an earlier build for a ring",
         "retire": "Propose removing a ring",

@@ -9,9 +9,8 @@ from ringkit.base.errors import RingkitError
 from ringkit.controller.admission import Admission, ResourceKey, id_of
 from ringkit.model.objects import dig, mappings
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
-from ringkit.routing.generate import routes_of, service_of
+from ringkit.routing.generate import routes_of, service_of, shared_routes
 from ringkit.routing.ring_resource import read_ring
-from ringkit.routing.routers import ROUTERS
 from ringkit.routing.routers.base import Object
 from ringkit.routing.table import tables
 
@@ -68,7 +67,7 @@ def plan(
         with contextlib.suppress(RingkitError):
             routes += routes_of(table, every, settings)
             written.append(table)
-    for shared in ROUTERS[settings.type].render_shared(written, settings).values():
+    for shared in shared_routes(written, settings).values():
         routes += shared
     routed = {id_of(ring): table for table in written for ring in table.rings}
     services = [service_of(ring) for ring in rings.values()]

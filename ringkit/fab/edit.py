@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError, place, suggest
-from ringkit.fab.assignments import Keys, assignment, assignments_in, checked, segments_of
+from ringkit.hld.assignments import Keys, assignment, assignments_in, checked, segments_of
 from ringkit.hld.components import (
     FILES,
     component_file,

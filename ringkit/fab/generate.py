@@ -55,12 +55,14 @@ def generate(
     rt: Runtime, root: Path, environments: Sequence[str], *, validate: bool, installed: bool = False
 ) -> Generated:
     settings = read_settings(root)
-    environment = checked_environment([name for each in environments for name in each.split()])
+    environment = checked_environment(
+        settings, [name for each in environments for name in each.split()]
+    )
     job = Job(root, settings, environment, scope=Scope(phase="generate" if installed else "both"))
     rendering = Renderer(at_origin(rt, root)).render(job)
     verdict = Verdict.of(examine(rendering, settings), settings.checks)
     if not validate:
-        fatal = _ROUTING if settings.router.type != "none" else ()
+        fatal = _ROUTING if settings.router_in(environment.folder).type != "none" else ()
         errors = tuple(each for each in verdict.errors if each.code in fatal)
         noted = tuple(
             each for each in (*verdict.errors, *verdict.warnings) if each.code in _MISTAKES

@@ -51,6 +51,19 @@ class ForgeApi:
                 return
         raise RingkitError(f"{self.base}/{path} has more than {_PAGES} pages.")
 
+    def counted(self, path: str) -> Iterator[Any]:
+        """Like `pages`, for the lists of Gitea's that give a total and no link to the next page."""
+        seen = 0
+        for page in range(1, _PAGES + 1):
+            reply = self.send(
+                "GET", f"{self.base}/{path}", None, {"limit": "50", "page": str(page)}
+            )
+            items = reply.json() or []
+            yield from items
+            seen += len(items)
+            if not items or seen >= int(reply.headers.get("X-Total-Count", 0)):
+                return
+
     def send(
         self,
         method: str,

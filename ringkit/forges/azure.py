@@ -15,6 +15,7 @@ from ringkit.forges.azure_sdk import Sdk
 from ringkit.forges.connection import Connection
 from ringkit.forges.holds import CommitStatus
 from ringkit.forges.hosted import Hosted, NotYet, PullStatus
+from ringkit.model.objects import dig
 from ringkit.model.pulls import PullRequest
 
 _PERMISSION = (
@@ -116,11 +117,11 @@ class AzureRepos(Hosted):
             label = self._sdk.models.WebApiCreateTagRequestData(name=name)
             self._sdk.git.create_pull_request_label(label, pull_request_id=int(id), **self._in)
 
-    def _ask(self, id: str, reviewer: str) -> None:
+    def _ask(self, id: str, reviewer: str, required: bool | None = None) -> None:
         if not re.fullmatch(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}", reviewer):
-            raise RingkitError("Azure Repos needs the identity's GUID.", "Check forge.reviewers.")
+            raise RingkitError("Azure Repos needs the identity's GUID.", "Check ringkit.yaml.")
         self._sdk.git.create_pull_request_reviewer(
-            self._sdk.models.IdentityRefWithVote(vote=0),
+            self._sdk.models.IdentityRefWithVote(vote=0, is_required=required),
             pull_request_id=int(id),
             reviewer_id=reviewer,
             **self._in,
@@ -173,19 +174,56 @@ class AzureRepos(Hosted):
 
     def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None:
         """No status can stand in for a build policy, so that policy's `check` is run again."""
+        self._requeue(pull.id)
+        state = "succeeded" if status.passed else "pending"
+        self._set_status(head, status.name, state=state, description=status.text)
+
+    def _requeue(self, id: str, only: str | None = None) -> None:
+        """Run the build policies again; with `only`, just those that have this result."""
         sdk, project = self._sdk, self._in["project"]
-        data = sdk.git.get_pull_request(pull_request_id=int(pull.id), **self._in)
-        artifact = f"vstfs:///CodeReview/CodeReviewId/{data.repository.project.id}/{pull.id}"
+        data = sdk.git.get_pull_request(pull_request_id=int(id), **self._in)
+        artifact = f"vstfs:///CodeReview/CodeReviewId/{data.repository.project.id}/{id}"
         for each in sdk.policy.get_policy_evaluations(project, artifact):
-            if each.configuration.type.id == _BUILD_POLICY:
+            if each.configuration.type.id == _BUILD_POLICY and only in (None, each.status):
                 sdk.policy.requeue_policy_evaluation(project, each.evaluation_id)
-        genre, _, name = status.name.partition("/")
-        wanted = sdk.models.GitStatus(
-            context=sdk.models.GitStatusContext(genre=genre, name=name),
-            state="succeeded" if status.passed else "pending",
-            description=status.text,
+
+    def _set_status(self, commit: str, name: str, **fields: str) -> None:
+        genre, _, rest = name.partition("/")
+        context = self._sdk.models.GitStatusContext(genre=genre, name=rest)
+        wanted = self._sdk.models.GitStatus(context=context, **fields)
+        self._sdk.git.create_commit_status(wanted, commit_id=commit, **self._in)
+
+    def _approved_by(self, id: str, head: str) -> Iterator[str]:
+        """A vote names no commit, so it must be later than the push of this head.
+
+        A vote also counts for each group that is a reviewer and has the voter as a member.
+        """
+        git, at = self._sdk.git, {"pull_request_id": int(id), **self._in}
+        approving = [each for each in git.get_pull_request(**at).reviewers or () if each.vote >= 5]
+        pushes = git.get_pull_request_iterations(**at) if approving else []
+        last = max(pushes, key=lambda each: each.id, default=None)
+        if last is None or last.source_ref_commit.commit_id != head:
+            return
+        threads = (
+            each for each in git.get_threads(**at) if each.published_date > last.created_date
         )
-        sdk.git.create_commit_status(wanted, commit_id=head, **self._in)
+        voters = set(map(_approving_voter, threads))
+        for each in (reviewer for reviewer in approving if reviewer.id in voters):
+            yield from (each.id, *(group.id for group in each.voted_for or ()))
+
+    def _is_member(self, team: str, user: str) -> bool:
+        raise RingkitError(
+            f"Azure Repos knows no '{team}'.", "In approvers, give the group's GUID."
+        )
+
+    def _require(self, id: str, approver: str) -> None:
+        self._ask(id, approver, required=True)
+
+    def _rerun(self, pull: PullRequest, head: str, passed: bool) -> None:
+        self._requeue(pull.id, only="rejected")
+
+    def _link(self, commit: str, name: str, text: str, url: str) -> None:
+        self._set_status(commit, name, state="succeeded", description=text, target_url=url)
 
     def _status(self, data: Any) -> PullStatus:
         state = data.merge_status
@@ -211,3 +249,15 @@ class AzureRepos(Hosted):
             may_conflict=state == "conflicts",
             blocked=(data.merge_failure_message or f"its status is {state}") if failed else "",
         )
+
+
+def _approving_voter(thread: Any) -> str | None:
+    """Azure records each vote as a thread. Older servers name the voter in another property."""
+
+    def value(name: str) -> str:
+        return str(dig(thread.properties, f"CodeReview{name}", "$value") or "")
+
+    if value("ThreadType") != "VoteUpdate" or value("VoteResult") not in ("5", "10"):
+        return None
+    voter = (thread.identities or {}).get(value("VotedByIdentity"))
+    return voter.id if voter else value("VotedByTfId")

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from ringkit.forges import holds, interface
@@ -28,6 +29,7 @@ class Gitea(Hosted):
         *prefix, owner, repository = connection.home.parts
         root = connection.api_address(connection.home.at(*prefix, "api", "v1")).url
         self._api = connection.api(f"{root}/repos/{owner}/{repository}", _PERMISSION)
+        self._root = replace(self._api, base=root)
 
     def _text(self, draft: PullText) -> tuple[str, str]:
         title, body = super()._text(draft)
@@ -115,6 +117,33 @@ class Gitea(Hosted):
         state = "success" if status.passed else "pending"
         wanted = {"context": status.name, "state": state, "description": status.text}
         self._api.json("POST", f"statuses/{head}", wanted)
+
+    def _approved_by(self, id: str, head: str) -> Iterable[str]:
+        reviews = sorted(self._api.counted(f"pulls/{id}/reviews"), key=lambda each: each["id"])
+        verdicts = (each for each in reviews if each["state"] in ("APPROVED", "REQUEST_CHANGES"))
+        latest = {each["user"]["login"]: each for each in verdicts if each["user"]}
+        wanted = ("APPROVED", head, False)
+        return [
+            u for u, e in latest.items() if (e["state"], e["commit_id"], e["dismissed"]) == wanted
+        ]
+
+    def _is_member(self, team: str, user: str) -> bool:
+        organisation, _, name = team.partition("/")
+        teams = self._root.counted(f"orgs/{organisation}/teams")
+        # No team has the id 0, so an unknown name gets the same 404 as a hidden team.
+        id = next((each["id"] for each in teams if each["name"].lower() == name.lower()), 0)
+        return any(each["login"] == user for each in self._root.counted(f"teams/{id}/members"))
+
+    def _rerun(self, pull: PullRequest, head: str, passed: bool) -> None:
+        """Gitea has no call for that, but a job's result is a status, which can be replaced."""
+        latest = {each.name: each for each in self._statuses(head)} if passed else {}
+        for name in filter(_CHECK.fullmatch, latest):
+            if not (latest[name].passed or latest[name].is_hold):
+                self._post(pull, head, CommitStatus(name, True, "It passed after a review."))
+
+    def _link(self, commit: str, name: str, text: str, url: str) -> None:
+        wanted = {"context": name, "state": "success", "description": text, "target_url": url}
+        self._api.json("POST", f"statuses/{commit}", wanted)
 
     def _held_names(self, present: Iterable[str]) -> list[str]:
         # A job's result is a status too, and the latest one with a name counts.

@@ -1,6 +1,7 @@
 """GitHub, GitHub Enterprise Cloud and GitHub Enterprise Server."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ringkit.base.errors import RingkitError
@@ -39,6 +40,7 @@ class GitHub(Hosted):
             False,
             **{"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"},
         )
+        self._root = replace(self._api, base=root)
 
     def _list(self, branch: str | None) -> Iterable[PullStatus]:
         # Without the owner, GitHub ignores the filter.
@@ -106,6 +108,29 @@ class GitHub(Hosted):
         state = "success" if status.passed else "pending"
         wanted = {"context": status.name, "state": state, "description": status.text}
         self._api.json("POST", f"statuses/{head}", wanted)
+
+    def _approved_by(self, id: str, head: str) -> Iterable[str]:
+        reviews = self._api.pages(f"pulls/{id}/reviews", per_page="100")  # oldest first
+        verdicts = (each for each in reviews if each["state"] not in ("COMMENTED", "PENDING"))
+        latest = {each["user"]["login"]: each for each in verdicts if each["user"]}
+        return [u for u, e in latest.items() if (e["state"], e["commit_id"]) == ("APPROVED", head)]
+
+    def _is_member(self, team: str, user: str) -> bool:
+        organisation, _, slug = team.partition("/")
+        members = self._root.pages(f"orgs/{organisation}/teams/{slug}/members", per_page="100")
+        return any(each["login"] == user for each in members)
+
+    def _rerun(self, pull: PullRequest, head: str, passed: bool) -> None:
+        """A run that a review starts does not replace the failed one that the push started."""
+        own = self._connection.environ.get("GITHUB_WORKFLOW") if passed else None
+        runs = self._api.json("GET", "actions/runs", head_sha=head, event="pull_request")
+        for run in runs["workflow_runs"]:
+            if run["name"] == (own or "ringkit check") and run["conclusion"] == "failure":
+                self._api.json("POST", f"actions/runs/{run['id']}/rerun")
+
+    def _link(self, commit: str, name: str, text: str, url: str) -> None:
+        wanted = {"context": name, "state": "success", "description": text, "target_url": url}
+        self._api.json("POST", f"statuses/{commit}", wanted)
 
     def _held_names(self, present: Iterable[str]) -> list[str]:
         # Where a job and a status have the name of a required check, GitHub requires both.

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from datetime import datetime
+from itertools import takewhile
 from typing import Any, Literal
 from urllib.parse import quote, unquote
 
@@ -123,6 +125,43 @@ class GitLab(Hosted):
         own = pipeline and pipeline["sha"] == head
         place = {"ref": pipeline["ref"], "pipeline_id": pipeline["id"]} if own else {}
         self._api.json("POST", f"statuses/{head}", wanted | (place or {"ref": pull.branch}))
+
+    def _approved_by(self, id: str, head: str) -> Iterable[str]:
+        """An approval names no commit, so it must be later than the push of this head."""
+        at = f"merge_requests/{id}"
+        users = {
+            e["user"]["username"] for e in self._api.json("GET", f"{at}/approvals")["approved_by"]
+        }
+        versions = sorted(
+            self._api.pages(f"{at}/versions") if users else (), key=lambda v: -v["id"]
+        )
+        if not (own := list(takewhile(lambda each: each["head_commit_sha"] == head, versions))):
+            return []
+        pushed = datetime.fromisoformat(own[-1]["created_at"])
+        return users.intersection(
+            note["author"]["username"]
+            for note in self._api.pages(f"{at}/notes", per_page="100")
+            if note["system"]
+            and note["body"] == "approved this merge request"
+            and datetime.fromisoformat(note["created_at"]) > pushed
+        )
+
+    def _is_member(self, team: str, user: str) -> bool:
+        members = self._root.pages(f"groups/{quote(team, safe='')}/members/all", query=user)
+        return any(each["username"] == user for each in members)
+
+    def _require(self, id: str, approver: str) -> None:
+        if "/" not in approver:  # a group cannot be a reviewer
+            self._ask(id, approver)
+
+    def _rerun(self, pull: PullRequest, head: str, passed: bool) -> None:
+        pipeline = self._api.json("GET", f"merge_requests/{pull.id}").get("head_pipeline")
+        if pipeline and pipeline["status"] == "failed":
+            self._api.json("POST", f"pipelines/{pipeline['id']}/retry")
+
+    def _link(self, commit: str, name: str, text: str, url: str) -> None:
+        wanted = {"name": name, "state": "success", "description": text, "target_url": url}
+        self._api.json("POST", f"statuses/{commit}", wanted)
 
 
 def _status(data: Any) -> PullStatus:

@@ -6,7 +6,7 @@ import os
 import re
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -56,6 +56,7 @@ class Hosted(ABC):
     title_limit: int
     body_limit: int
     text_in_commit = False
+    has_reviews = True
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -98,6 +99,23 @@ class Hosted(ABC):
 
     @abstractmethod
     def _post(self, pull: PullRequest, head: str, status: CommitStatus) -> None: ...
+
+    @abstractmethod
+    def _approved_by(self, id: str, head: str) -> Iterable[str]:
+        """The users whose approval is of this head, and still stands."""
+
+    @abstractmethod
+    def _is_member(self, team: str, user: str) -> bool:
+        """Raises Rejected if the team is unknown, or hidden from the token."""
+
+    @abstractmethod
+    def _rerun(self, pull: PullRequest, head: str, passed: bool) -> None: ...
+
+    @abstractmethod
+    def _link(self, commit: str, name: str, text: str, url: str) -> None: ...
+
+    def _require(self, id: str, approver: str) -> None:
+        self._ask(id, approver)
 
     def _held_names(self, present: Iterable[str]) -> list[str]:
         """The statuses that hold the required check while they are pending."""
@@ -187,6 +205,45 @@ class Hosted(ABC):
                 self._unschedule(status)
 
         _retried(cancel)
+
+    def pull_at(self, head: str, base: str) -> PullRequest | None:
+        with self._parsing():
+            found = (each.pull for each in self._list(None) if each.head == head)
+            return next((pull for pull in found if pull.base == base), None)
+
+    def approvals(self, pull: PullRequest, head: str, names: Collection[str]) -> set[str]:
+        with self._parsing():
+            users = list(self._approved_by(pull.id, head))
+            return {name for name in names if any(self._speaks_for(name, one) for one in users)}
+
+    def _speaks_for(self, approver: str, user: str) -> bool:
+        name = approver.removeprefix("@")
+        if "/" not in name:
+            return name.lower() == user.lower()
+        try:
+            return self._is_member(name.rstrip("/"), user)
+        except Rejected as error:
+            if error.status not in (403, 404):
+                raise
+            log.warning(
+                "The team %s cannot be read, so no approval counts for it. Check its name, and "
+                "let the token read the organisation's members.",
+                name,
+            )
+            return False
+
+    def ask_to_approve(self, pull: PullRequest, names: Collection[str]) -> None:
+        for name in names:
+            with self._optional(f"ask {name} to approve"):
+                self._require(pull.id, name.removeprefix("@"))
+
+    def rerun_check(self, pull: PullRequest, head: str, passed: bool = False) -> None:
+        with self._optional(f"run the check of pull request {pull.id} again", "Rerun it by hand."):
+            self._rerun(pull, head, passed)
+
+    def link(self, commit: str, name: str, text: str, url: str) -> None:
+        with self._parsing():
+            self._link(commit, name, text, url)
 
     def _look(self, id: str) -> PullStatus:
         with self._parsing():

@@ -1,5 +1,6 @@
 """What ringkit asks of a forge."""
 
+from collections.abc import Collection
 from typing import Literal, Protocol
 
 from ringkit.base.errors import RingkitError
@@ -23,6 +24,7 @@ class Forge(Protocol):
     title_limit: int  # in characters
     body_limit: int
     text_in_commit: bool  # the title and body are the commit's message, so only a push sets them
+    has_reviews: bool
 
     def open_pulls(self) -> list[PullRequest]:
         """The open pull requests from ringkit's branches of this repository, never a fork's."""
@@ -62,6 +64,21 @@ class Forge(Protocol):
 
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         """Make sure that the forge will not merge it by itself."""
+
+    def pull_at(self, head: str, base: str) -> PullRequest | None:
+        """Anyone's open pull request into this base whose branch is at this commit."""
+
+    def approvals(self, pull: PullRequest, head: str, names: Collection[str]) -> set[str]:
+        """Those of these users and teams for whom someone has approved exactly this head."""
+
+    def ask_to_approve(self, pull: PullRequest, names: Collection[str]) -> None:
+        """Ask them for a review, as required reviewers where the forge has those."""
+
+    def rerun_check(self, pull: PullRequest, head: str, passed: bool = False) -> None:
+        """Have the head's failed check run again. `passed`: it has just passed in another run."""
+
+    def link(self, commit: str, name: str, text: str, url: str) -> None:
+        """Show an address among a commit's statuses."""
 
 
 def conflict(pull: PullRequest) -> MergeConflict:

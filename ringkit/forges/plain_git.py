@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -58,6 +58,7 @@ class PlainGit:
     title_limit = 256
     body_limit = 65_536
     text_in_commit = True
+    has_reviews = False
 
     def open_pulls(self) -> list[PullRequest]:
         if not any(name.startswith(BRANCH_PREFIX) for name in self._listed()):
@@ -139,6 +140,18 @@ class PlainGit:
 
     def cancel_auto_merge(self, pull: PullRequest) -> None:
         """Plain git never schedules a merge, so there is nothing to cancel."""
+
+    def pull_at(self, head: str, base: str) -> PullRequest | None:
+        """Only reviews and statuses need this and the next four, and plain git has neither."""
+
+    def approvals(self, pull: PullRequest, head: str, names: Collection[str]) -> set[str]:
+        return set()
+
+    def ask_to_approve(self, pull: PullRequest, names: Collection[str]) -> None: ...
+
+    def rerun_check(self, pull: PullRequest, head: str, passed: bool = False) -> None: ...
+
+    def link(self, commit: str, name: str, text: str, url: str) -> None: ...
 
     @cached_property
     def _clone(self) -> Clone:

@@ -38,7 +38,8 @@ class Candidate:
 class Surroundings:
     """Where a gate may look."""
 
-    environments: tuple[Environment, ...]
+    environments: tuple[Environment, ...]  # where the earlier ring may live
+    required: tuple[Environment, ...]  # those of them in which it must be published
     manifests: ManifestRepo | None
     environ: Mapping[str, str]
     http: Http

@@ -38,6 +38,8 @@ def read(candidate: Candidate, around: Surroundings) -> Iterator[Reading]:
             same = build.identity == candidate.build.identity
             past = PublishedPast(manifests, folder)
             stays[folder] = Stay(build, _publishes(past, candidate) if same else ())
+    if stays and (lacking := [each.folder for each in around.required if each.folder not in stays]):
+        yield Reading("wait", f"{earlier} is not published in {', '.join(lacking)}.")
     yield from decide(candidate, stays, around.now)
 
 

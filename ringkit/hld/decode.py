@@ -43,6 +43,10 @@ def _convert(document: yamlio.Document, data: Any, kind: shape.Type, keys: Keys)
         return _convert(document, data, kind.type, keys)
     if isinstance(kind, shape.UnionType):
         options = [each for each in kind.types if not isinstance(each, shape.NoneType)]
+        if [type(each) for each in options] == [shape.StrType, shape.StructType]:
+            if isinstance(data, list):
+                raise refuse(f"{name} must be a name or a mapping.", "Take the brackets away.")
+            return _convert(document, data, options[isinstance(data, dict)], keys)
         return _convert(document, data, options[0], keys) if len(options) == 1 else data
     if isinstance(kind, shape.StrType) and (raw := document.raw(*keys)) is not None:
         return raw  # Keep the text: 1.10 must not become 1.1, nor a ring called `no` false.

@@ -6,6 +6,7 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.decode import decode
+from ringkit.hld.placement import check_rules, with_whole_routers
 from ringkit.model import codes
 from ringkit.model.ids import Environment
 from ringkit.model.names import is_file_name, is_label
@@ -31,7 +32,8 @@ def read_settings(root: Path) -> Settings:
         if version == "1":
             raise refuse("The version is in quotes.", "Write 'version: 1'.", "version")
         raise refuse(f"This ringkit reads version 1, not {version!r}.", remedy, "version")
-    settings = decode(document, Settings)
+    settings = with_whole_routers(decode(document, Settings), document)
+    check_rules(settings, document)
     for index, ring in enumerate(settings.order):
         if not is_label(ring) or ring in settings.order[:index]:
             remedy = "Name each ring once, in lower-case letters, digits and '-'."
@@ -57,8 +59,8 @@ def environments_of(
     """The environments to render: those given, else FAB_ENVS, else the settings', else prod."""
     listed = [each for each in environ.get("FAB_ENVS", "").split(",") if each.strip()]
     found: dict[str, Environment] = {}
-    for text in given or listed or settings.environments or ["prod"]:
-        environment = checked_environment(text.split())
+    for text in given or listed or settings.environment_names or ["prod"]:
+        environment = checked_environment(settings, text.split())
         if found.setdefault(environment.folder, environment) != environment:
             raise RingkitError(
                 f"Two environments would share the folder {environment.folder}.", "Rename one."
@@ -66,10 +68,17 @@ def environments_of(
     return tuple(found.values())
 
 
-def checked_environment(names: Sequence[str]) -> Environment:
+def checked_environment(settings: Settings, names: Sequence[str]) -> Environment:
     for name in names:
         if not is_file_name(name) or name.startswith("."):
             raise RingkitError(
                 f"{name!r} cannot name an environment.", "Use the name of a file in config/."
             )
-    return Environment(tuple(names))
+    environment, listed = Environment(tuple(names)), settings.environment_names or ["prod"]
+    if settings.places_rings and environment not in map(Environment.named, listed):
+        raise RingkitError(
+            f"'{environment.folder}' is not one of the environments in {FILE}, "
+            "so it is not known which rings live there.",
+            suggest(" ".join(names), listed),
+        )
+    return environment

@@ -1,21 +1,27 @@
 """Finds where a change to some rings reaches other rings, or brings code from somewhere new."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from ringkit.judge.effects import Effects, RingEffect, RingState
 from ringkit.model.ids import RingId
 from ringkit.model.routing import Ring, RouterSettings
+from ringkit.model.settings import Settings
 from ringkit.render.rings import requests_taken, rings_of
 from ringkit.routing.backends import backends_of
 from ringkit.routing.matches import accepts
+from ringkit.routing.ring_resource import is_ring
 
 
-def obstacles(effects: Effects, rings: Collection[RingId], router: RouterSettings) -> Iterator[str]:
-    own = [each for each in effects.rings if each.ring in rings]
-    others = [each for each in effects.rings if each.ring not in rings]
+def obstacles(effects: Effects, rings: Collection[RingId], settings: Settings) -> Iterator[str]:
+    router, handing = settings.router_in(effects.after.folder), _handover(effects, rings, settings)
+    own = [each for each in effects.rings if each.ring in (*rings, *handing)]
+    others = [each for each in effects.rings if each.ring not in (*rings, *handing)]
     before = rings_of(effects.before)
     if any(_claim(each.before.audience) != _claim(each.after.audience) for each in others) or any(
-        _moves_traffic(each, list(before.values()), router) for each in own
+        _moves_traffic(each, list(before.values()), router)
+        for each in own
+        if each.ring not in handing
     ):
         yield "it changes which ring gets some requests"
     for loser in requests_taken(effects.before, effects.after, router):
@@ -24,6 +30,26 @@ def obstacles(effects: Effects, rings: Collection[RingId], router: RouterSetting
         yield "it changes objects that are not the ring's own"
     if any(each.after.files and _wiring(each.before) != _wiring(each.after) for each in own):
         yield "its chart changes a route or Service of its own making"
+
+
+def _handover(effects: Effects, rings: Collection[RingId], settings: Settings) -> list[RingId]:
+    """Each arriving `default: true` ring, and the stand-in that only gives it the default."""
+    found = []
+    for arriving in (each for each in effects.rings if each.ring in rings):
+        new, is_chosen = arriving.after.audience, settings.rule_of(arriving.ring.ring).default
+        if not (is_chosen and new and new.is_default and not new.matches) or arriving.before.files:
+            continue
+        for other in (each for each in effects.rings if each.ring.ring in settings.order):
+            was, now = other.before.audience, other.after.audience
+            if was and now and was.is_default and _address(was) == _address(new):
+                same = _claim(replace(now, group=was.group)) == _claim(was)
+                if same and _besides_ring(other.before) == _besides_ring(other.after):
+                    found += [arriving.ring, other.ring]
+    return found
+
+
+def _besides_ring(state: RingState) -> list[object]:
+    return [each.data for each in state.objects if not is_ring(each.data)]
 
 
 def _moves_traffic(effect: RingEffect, before: list[Ring], router: RouterSettings) -> bool:
@@ -57,10 +83,11 @@ def _wiring(state: RingState) -> list[object]:
     return [o.data for o in state.objects if o.id.kind == "Service" or backends_of(o.data)]
 
 
-def new_origins(effects: Effects, rings: Collection[RingId]) -> Iterator[str]:
+def new_origins(effects: Sequence[Effects], rings: Collection[RingId]) -> Iterator[str]:
     """A ring keeps its own source and image repository. A new ring takes those of its service."""
-    for each in (ring for ring in effects.rings if ring.ring in rings):
-        siblings = [r.before for r in effects.rings if r.ring.service == each.ring.service]
+    every = [each for one in effects for each in one.rings]
+    for each in (ring for ring in every if ring.ring in rings):
+        siblings = [r.before for r in every if r.ring.service == each.ring.service]
         known = [each.before] if each.before.build else siblings
         sources = {_plain(state.entry.entry.source) for state in known if state.entry}
         entry = each.after.entry

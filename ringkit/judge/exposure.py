@@ -59,6 +59,8 @@ def _by_route(
         before, after = ({id: r for id, r in side.items() if r.table_key == key} for side in sides)
         services = sorted({id.service for id in (*before, *after)})
         for gated in (RingId(service, name) for service in services for name in settings.gates):
+            if not settings.places(gated.ring, effects.after.folder):
+                continue
             had = {
                 build.identity
                 for id in _crowd(before, gated)

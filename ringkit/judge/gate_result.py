@@ -10,7 +10,7 @@ from ringkit.hld.ring_notes import Override
 from ringkit.judge.effects import RingEffect
 from ringkit.judge.exposure import Exposure
 from ringkit.judge.past import RecordedPast
-from ringkit.model.ids import RingId
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
 
 
@@ -39,8 +39,12 @@ class GateResult:
         earlier = RingId(gated.service, base.settings.ring_before(gated.ring) or "")
         merged_at = self.past.merged_at(earlier, build) if wanted.look_back else None
         candidate = Candidate(build, wanted, earlier, self.past.has_now(earlier, build), merged_at)
+        homes, required = base.environments, []
+        if placed := base.settings.rule_of(earlier.ring).environments:
+            homes = tuple(map(Environment.named, placed))
+            required = [e for e in homes if earlier in base.rings_in(e, [earlier.service])]
         rt, now = base.rt, time.time()
-        around = Surroundings(base.environments, base.manifests, rt.environ, rt.http, now)
+        around = Surroundings(homes, tuple(required), base.manifests, rt.environ, rt.http, now)
         return gates.readings(candidate, around)
 
     @property

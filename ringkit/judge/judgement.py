@@ -7,7 +7,9 @@ from functools import cached_property
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import examine
 from ringkit.hld.layout import RingEntry
-from ringkit.judge import auto_merge, confinement
+from ringkit.judge import approvers, auto_merge, confinement
+from ringkit.judge.approvers import Need
+from ringkit.judge.default_rings import lost_defaults
 from ringkit.judge.effects import Effects, effects_of
 from ringkit.judge.exposure import exposures
 from ringkit.judge.gate_result import GateResult
@@ -15,6 +17,8 @@ from ringkit.judge.past import RecordedPast
 from ringkit.judge.rollback import is_rollback
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
+from ringkit.model.results import Address
+from ringkit.render.addresses import addresses_of
 from ringkit.render.rendering import Rendering
 from ringkit.workspace.hld import Hld
 from ringkit.workspace.ring_history import was_backed_out
@@ -27,7 +31,7 @@ def judge(workspace: Workspace, rings: Collection[RingId] = ()) -> "Judgement":
     `rings` are those that the change says it is about. Gates apply whatever it says.
     """
     services = {ring.service for ring in rings}
-    if rings and workspace.base.settings.gates:
+    if rings and (workspace.base.settings.gates or workspace.base.settings.has_approvers):
         edited = workspace.edited_services()
         return Judgement(workspace, tuple(rings), None if edited is None else services | edited)
     return Judgement(workspace, tuple(rings), services or None)
@@ -109,9 +113,37 @@ class Judgement:
         ]
 
     @cached_property
+    def needs(self) -> list[Need]:
+        """The approvals that it must have. No override replaces one, and a rollback needs none."""
+        base, fork, head = self.workspace.base, self.workspace.fork, self.workspace.head
+        if not base.settings.has_approvers:
+            return []
+        found = list(
+            approvers.changed_rings(self.effects, base.settings, fork.settings, head.settings)
+        )
+        if head.settings != fork.settings:
+            names = {ring.ring for ring in base.layout().readable_rings()}
+            found += approvers.loosened_policies(base.settings, fork.settings, head.settings, names)
+        return [] if found and self.is_rollback else list(dict.fromkeys(found))
+
+    @cached_property
+    def lost_defaults(self) -> list[Finding]:
+        head = self.workspace.head
+        sides = self.effects if head.settings.places_rings else ()
+        return [each for one in sides for each in lost_defaults(one.before, one.after, head)]
+
+    @cached_property
     def findings(self) -> list[Finding]:
         """What the checks find in the services that the change can affect."""
-        return self._examined([each.after for each in self.effects])
+        return [*self._examined([each.after for each in self.effects]), *self.lost_defaults]
+
+    @cached_property
+    def addresses(self) -> tuple[Address, ...]:
+        """How the change's rings are reached once it is published."""
+        head = self.workspace.head
+        renderings = head.renderings(self.services) if self.rings else ()
+        found = (addresses_of(each, head.settings, self.rings) for each in renderings)
+        return tuple(address for each in found for address in each.values())
 
     def is_new(self, finding: Finding) -> bool:
         """Whether the base lacks it. A finding that has only moved to another line is not new."""
@@ -145,8 +177,8 @@ class Judgement:
         """Why a person must merge the change, whatever the policy says."""
         if self._base_renderings is None:
             return "the base branch does not render"
-        router = self.workspace.base.settings.router
-        reach = (why for e in self.effects for why in auto_merge.obstacles(e, self.rings, router))
+        policy = self.workspace.base.settings
+        reach = (why for e in self.effects for why in auto_merge.obstacles(e, self.rings, policy))
         if why := next(reach, None):
             return why
         why = next(self._risks(), None)
@@ -156,8 +188,8 @@ class Judgement:
         """What needs a person even though it stays within the ring. A rollback is exempt."""
         base = self.workspace.base
         live = self._effects_since(self.published) if self.published else self.effects
+        yield from auto_merge.new_origins(self.effects, self.rings)
         for merged, published in zip(self.effects, live, strict=True):
-            yield from auto_merge.new_origins(merged, self.rings)
             yield from confinement.breaches(published, merged, self.rings, base.settings)
         for each in (ring for one in self.effects for ring in one.rings if ring.ring in self.rings):
             build = each.after.build

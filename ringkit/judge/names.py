@@ -17,9 +17,13 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
     places: list[tuple[str, tuple[str, str | int]]] = [
         *((name, ("gates", name)) for name in settings.gates),
         *((name, ("order", n)) for n, name in enumerate(settings.order)),
+        *((name, ("rings", name)) for name in settings.rings),
         *((name, ("autoMerge", n)) for n, name in enumerate(settings.auto_merge)),
     ]
     known = {ring for rule in settings.branches for ring in rule.rings or ()}
+    # A ring that has both a rule and a place in the order is one that promotions will make.
+    known |= settings.rings.keys() & set(settings.order)
+    yield from _unknown_services(hld)
     for services in ([likely], None):
         known |= {ring.ring for ring in hld.layout().readable_rings(services)} if places else set()
         places = [(name, keys) for name, keys in places if not _matches(name, known, keys[0])]
@@ -34,9 +38,17 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
         yield Finding("unknown-ring", message, remedy, FILE, line)
 
 
+def _unknown_services(hld: Hld) -> Iterator[Finding]:
+    known = [entry.name for entry in hld.layout().component.subcomponents]
+    for name in (each for each in hld.settings.services if each not in known):
+        line = yamlio.load(hld.root / FILE, FILE).line("services", name)
+        remedy = f"{suggest(name, known)} If it is still to come, ignore this.".strip()
+        yield Finding("unknown-service", f"The HLD has no service '{name}'.", remedy, FILE, line)
+
+
 def _matches(name: str, known: set[str], section: str) -> bool:
     # A pattern is for rings that come and go, so it is wrong only if no ring could match it.
-    is_pattern = section == "autoMerge" and re.search(r"[*?[]", name)
+    is_pattern = section in ("autoMerge", "rings") and re.search(r"[*?[]", name)
     if is_pattern and not re.search(r"[/_.A-Z ]", name):
         return True
     return any(fnmatchcase(each, name) if is_pattern else each == name for each in known)

@@ -59,7 +59,7 @@ class RecordedPast:
         return len(ring_history.builds_of(self.base, effect.ring)) <= 1
 
     def was_default(self, ring: RingId) -> bool:
-        published = (self._published(each.folder) for each in self.base.environments)
+        published = (self._published(each.folder) for each in self.base.environments_with(ring))
         stated = ring_history.was_stated_default(self.base, ring)
         return stated or any(each and each.was_default(ring) for each in published)
 
@@ -74,6 +74,6 @@ class RecordedPast:
         return stay.time if stay and not ring_history.was_backed_out(base, ring, build) else None
 
     def has_now(self, ring: RingId, build: Build) -> bool:
-        layouts = (self.base.layout(each) for each in self.base.environments)
+        layouts = (self.base.layout(each) for each in self.base.environments_with(ring))
         entries = (layout.rings([ring.service]).get(ring) for layout in layouts)
         return any(each and each.build.identity == build.identity for each in entries)

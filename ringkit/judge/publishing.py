@@ -7,6 +7,7 @@ from dataclasses import replace
 from ringkit.checks import deletions
 from ringkit.checks.verdict import Verdict, examine, report
 from ringkit.hld.ring_notes import retired_rings
+from ringkit.judge.default_rings import lost_defaults
 from ringkit.model.objects import Finding
 from ringkit.publish.owner import is_anothers
 from ringkit.render.rendering import Rendering
@@ -22,13 +23,18 @@ def publish_findings(
     found = examine(rendering, settings, manifests.foreign(rendering.folder, rendering.outputs))
     if not allow_deletions:
         before, retired = manifests.replaced_by(rendering), retired_rings(hld.root).values()
-        found += deletions.problems(before, rendering, retired, settings.checks)
+        # A later wave has nothing until its first promotion.
+        if before.outputs or not settings.places_rings:
+            found += deletions.problems(before, rendering, retired, settings.checks)
     return found
 
 
 def insist_on_publishable(hld: Hld, rendering: Rendering, allow_deletions: bool) -> None:
     """Stop on an error that is not published already."""
-    verdict = Verdict.of(publish_findings(hld, rendering, allow_deletions), hld.settings.checks)
+    found = publish_findings(hld, rendering, allow_deletions)
+    if hld.manifests and not allow_deletions:
+        found += lost_defaults(hld.manifests.rendering(rendering.folder), rendering, hld)
+    verdict = Verdict.of(found, hld.settings.checks)
     verdict.warn()
     if not verdict.errors:
         return

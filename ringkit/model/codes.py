@@ -22,18 +22,21 @@ ERRORS = MappingProxyType(
         "invalid-rollout": "Argo Rollouts or Flagger would refuse the object.",
         "undeclared-change": "A ringkit pull request changes more than it says.",
         "gate-failed": "A build has not passed its ring's gates. Only an override allows it.",
+        "needs-approval": "None of a ring's approvers has approved this change to it.",
+        "lost-default-ring": "An environment would lose a service's default ring.",
         "own-credential": "A rendered file holds a credential that ringkit is using.",
         "mass-deletion": "Publishing would delete too much, or leave nothing.",
     }
 )
-NEVER_ALLOWED = frozenset({"gate-failed", "own-credential"})
+NEVER_ALLOWED = frozenset({"gate-failed", "needs-approval", "own-credential"})
 WARNINGS = MappingProxyType(
     {
         "unpinned-source": "A source has no `version`, so a push changes what is published.",
         "unused-config": "Config that reaches no component.",
         "ignored-key": "A key or file that Fabrikate does not read.",
         "repeated-key": "An HLD file has a key twice, with the same value.",
-        "unknown-ring": "A name in `gates`, `autoMerge` or `order` that matches no ring or rule.",
+        "unknown-ring": "A name in `gates`, `autoMerge`, `order` or `rings` that matches no ring.",
+        "unknown-service": "A name in `services` that the HLD does not have.",
         "not-rendered": "Another service cannot be rendered, so it stays as it is published.",
         "other-hld": "The manifest repository has this environment from another HLD.",
         "no-default-ring": "No ring answers requests that match none.",

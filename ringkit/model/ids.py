@@ -27,6 +27,11 @@ class Environment:
 
     names: tuple[str, ...] = ()
 
+    @classmethod
+    def named(cls, text: str) -> "Environment":
+        """Read `prod east`, as the settings write it."""
+        return cls(tuple(text.split()))
+
     @property
     def folder(self) -> str:
         """Its folder in the manifest repository."""

@@ -35,6 +35,16 @@ class PullLink(Value, frozen=True):
         return cls(pull.id, pull.url, pull.branch)
 
 
+class Address(Value, frozen=True):
+    """How to reach one ring in one environment."""
+
+    environment: str
+    service: str
+    ring: str
+    url: str | None  # on a host of its own
+    curl: str | None  # where it has none: a command whose request goes to this ring
+
+
 class Proposal(Value, frozen=True):
     changed: bool
     # opened, updated, unchanged, closed, superseded, skipped or dry-run
@@ -45,3 +55,4 @@ class Proposal(Value, frozen=True):
     body: str = ""
     # merged, scheduled, or None where a person merges
     auto_merge: str | None = None
+    addresses: tuple[Address, ...] = ()

@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
 
@@ -31,7 +32,8 @@ RouterType = Literal[
 ]
 Source = Literal["header", "cookie", "query"]
 
-_EVERY_ROUTER = ("hosts", "groupHeader", "annotations")
+_EVERY_TYPE = ("groupHeader", "stableServices")
+_EVERY_ROUTER = (*_EVERY_TYPE, "hosts", "internalHosts", "annotations")
 SETTINGS_OF: dict[RouterType, tuple[str, ...]] = {
     "traefik": (
         *_EVERY_ROUTER,
@@ -48,14 +50,16 @@ SETTINGS_OF: dict[RouterType, tuple[str, ...]] = {
     "emissary": (*_EVERY_ROUTER, "ambassadorId"),
     "istio": (*_EVERY_ROUTER, "gateway"),
     # These two write no routes, but `explain` still has to know the header.
-    "controller": ("groupHeader",),
-    "none": ("groupHeader",),
+    "controller": _EVERY_TYPE,
+    "none": _EVERY_TYPE,
 }
 
 _NAME = (DNS_NAME, "a name in lower case")
 _REFERENCE = (rf"(?:{DNS_LABEL}/)?{DNS_NAME}", "NAME or NAMESPACE/NAME")
+_HOST = (DNS_NAME, "a host name in lower case, with no port or wildcard")
 _FORMS = {
-    "hosts": (DNS_NAME, "a host name in lower case, with no port or wildcard"),
+    "hosts": _HOST,
+    "internalHosts": _HOST,
     "groupHeader": (r"(?!(?i:host|cookie)$)[A-Za-z0-9][-A-Za-z0-9_]*", "a header of your own"),
     "tlsSecret": _NAME,
     "ingressClass": _NAME,
@@ -67,8 +71,8 @@ _FORMS = {
 }
 
 
-class RouterSettings(Section, frozen=True):
-    """The ingress that routes are written for."""
+class RouterKeys(Section, frozen=True):
+    """Some of the router's settings, as one environment gives them."""
 
     type: Annotated[
         RouterType, says("The ingress to write routes for. `controller` and `none` write none.")
@@ -108,12 +112,45 @@ class RouterSettings(Section, frozen=True):
     annotations: Annotated[dict[str, str], says("Annotations to add to every route object.")] = (
         msgspec.field(default_factory=dict)
     )
+    stable_services: Annotated[
+        bool | None,
+        says("Add the Service `<service>-<version>`, which selects the default ring's pods."),
+    ] = None
+    internal_hosts: Annotated[
+        tuple[str, ...],
+        says("The router's names inside the cluster. Every service is routed on them too."),
+    ] = ()
+
+
+class RouterSettings(RouterKeys, frozen=True):
+    """The ingress that routes are written for."""
+
+    def amended(self, keys: RouterKeys, given: Collection[str]) -> "RouterSettings":
+        """With the keys that are named in `given`. Another type inherits only what it can use."""
+        usable = ("type", *SETTINGS_OF[keys.type if "type" in given else self.type])
+        return RouterSettings(
+            **{
+                field.name: getattr(keys if field.encode_name in given else self, field.name)
+                for field in msgspec.structs.fields(self)
+                if field.encode_name in (*given, *usable)
+            }
+        )
+
+    @property
+    def shaping(self) -> dict[str, Any]:
+        """The settings that a component's own output can depend on."""
+        settings = msgspec.to_builtins(self).items()
+        return {k: v for k, v in settings if k not in ("stableServices", "internalHosts")}
+
+    @property
+    def writes_routes(self) -> bool:
+        return self.type not in ("none", "controller")
 
     def __post_init__(self) -> None:
         """Check the settings. msgspec adds their location to a ValueError."""
         for field in msgspec.structs.fields(self):
             key, value = field.encode_name, getattr(self, field.name)
-            if key == "type" or value in (field.default, {}):
+            if key in ("type", "stableServices") or value in (field.default, {}):
                 continue
             if key not in SETTINGS_OF[self.type]:
                 users = ", ".join(name for name, keys in SETTINGS_OF.items() if key in keys)
@@ -241,15 +278,16 @@ class RouteTable:
     default: Ring | None
     rules: tuple[Rule, ...]
     rest: Split  # empty: such requests get no route
+    alias: str = ""  # for a table that gives the service a further address, the end of its name
 
     @property
     def name(self) -> str:
         """A name for its objects that no other table in the namespace has."""
         name = f"{self.service}-{self.version}"
-        if re.fullmatch(DNS_LABEL, name) and "-" not in self.version:
-            return name
-        stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:54].strip("-")
-        return f"{stem}-{short_hash(self.service, self.version)}"
+        if not re.fullmatch(DNS_LABEL, name) or "-" in self.version:
+            stem = re.sub(r"[^a-z0-9]+", "-", name.lower())[:54].strip("-")
+            name = f"{stem}-{short_hash(self.service, self.version)}"
+        return f"{name}-{self.alias}" if self.alias else name
 
     @property
     def stem(self) -> str:

@@ -1,17 +1,23 @@
 """What ringkit.yaml can say. The JSON Schema and the settings reference are made from this."""
 
 import re
+from collections.abc import Callable
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
 from msgspec import Meta, field
+from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
+from ringkit.model.ids import Environment
 from ringkit.model.names import checked_ring
+from ringkit.model.placement import EnvironmentSettings, RingRule, ServiceSettings
 from ringkit.model.pulls import ForgeSettings
 from ringkit.model.routing import RouterSettings
 from ringkit.model.section import Section, says
+
+DEFAULT_BRANCH = "HEAD"  # git allows no branch this name
 
 
 class HelmSettings(Section, frozen=True):
@@ -47,7 +53,12 @@ class HookSettings(Section, frozen=True):
 class BranchRule(Section, frozen=True):
     """Which rings some branches feed."""
 
-    match: Annotated[str, says("A branch name; `*` is a wildcard that also crosses `/`.")]
+    match: Annotated[
+        str,
+        says(
+            "A branch name; `*` is a wildcard that also crosses `/`. `HEAD` is the default branch."
+        ),
+    ]
     rings: Annotated[
         tuple[str, ...] | None,
         says("The rings that it feeds; `[]` for none. Left out: a ring named for the branch."),
@@ -97,6 +108,14 @@ class Gates(Section, frozen=True):
         asked = any(re.search(r"\$\{?ring\b", gate.query) for gate in self.prometheus)
         return asked or self.soak is not None
 
+    def covers(self, other: "Gates") -> bool:
+        """Whether these ask for at least as much as the others."""
+        soaks = [
+            -1 if each.soak is None else durations.seconds(each.soak) for each in (self, other)
+        ]
+        queries = all(query in self.prometheus for query in other.prometheus)
+        return soaks[0] >= soaks[1] and self.image >= other.image and queries
+
 
 class Allowance(Section, frozen=True):
     """A finding that is known and accepted."""
@@ -135,7 +154,8 @@ class Settings(Section, frozen=True):
     manifests: Annotated[str, says("The manifest repository.")] = ""
     manifests_branch: Annotated[str, says("Its branch. By default, its default branch.")] = ""
     environments: Annotated[
-        tuple[str, ...], says("What to render. `prod east` stacks two; the first wins.")
+        tuple[str | EnvironmentSettings, ...],
+        says("What to render, each a name or a mapping. `prod east` stacks two; the first wins."),
     ] = ()
     install: Annotated[str, says("The pinned git URL or wheel that pipelines install.")] = ""
     router: Annotated[RouterSettings, says("How rings are routed.")] = RouterSettings()
@@ -159,13 +179,71 @@ class Settings(Section, frozen=True):
     )
     checks: Annotated[CheckSettings, says("What the checks let through.")] = CheckSettings()
     prune: Annotated[PruneSettings, says("Which rings `prune` retires.")] = PruneSettings()
+    rings: Annotated[
+        dict[str, RingRule],
+        says("Each ring's rule: the one with its name, or else the first pattern that matches."),
+    ] = field(default_factory=dict)
+    services: Annotated[
+        dict[str, ServiceSettings], says("What the platform decides for each service, by its name.")
+    ] = field(default_factory=dict)
 
-    def rings_fed(self, service: str, branch: str) -> tuple[str, ...] | None:
+    @property
+    def environment_names(self) -> list[str]:
+        return [each if isinstance(each, str) else each.name for each in self.environments]
+
+    def router_in(self, folder: str) -> RouterSettings:
+        for each in self.environments:
+            # `read_settings` has completed each environment's keys from the top-level ones.
+            own = isinstance(each, EnvironmentSettings) and each
+            if own and Environment.named(own.name).folder == folder and own.router:
+                assert isinstance(own.router, RouterSettings)
+                return own.router
+        return self.router
+
+    def within(self, folder: str) -> "Settings":
+        """These settings, with that environment's router."""
+        return replace(self, router=self.router_in(folder))
+
+    def rule_of(self, ring: str) -> RingRule:
+        matching = (rule for pattern, rule in self.rings.items() if fnmatchcase(ring, pattern))
+        return self.rings.get(ring) or next(matching, RingRule())
+
+    def places(self, ring: str, folder: str) -> bool:
+        """Whether a ring of this name lives in that environment."""
+        return self.rule_of(ring).covers(folder)
+
+    @property
+    def places_rings(self) -> bool:
+        return any(rule.environments or rule.default for rule in self.rings.values())
+
+    @property
+    def has_approvers(self) -> bool:
+        return any(rule.approvers for rule in self.rings.values())
+
+    def default_in(self, folder: str) -> str | None:
+        """The ring that is to be that environment's default, if a rule says so."""
+        return next(
+            (n for n, rule in self.rings.items() if rule.default and rule.covers(folder)), None
+        )
+
+    def namespace_of(self, service: str) -> str:
+        return self.services[service].namespace if service in self.services else ""
+
+    def rings_fed(
+        self, service: str, branch: str, default_branch: Callable[[], str | None]
+    ) -> tuple[str, ...] | None:
         """The rings that a rule gives this branch, or None where it has its own."""
-        for rule in self.branches:
-            if rule.covers(service) and fnmatchcase(branch, rule.match):
+        for rule in (each for each in self.branches if each.covers(service)):
+            if rule.match == DEFAULT_BRANCH:
+                if branch == default_branch():
+                    return rule.rings
+            elif fnmatchcase(branch, rule.match):
                 return rule.rings
         return None
+
+    def is_wave(self, ring: str) -> bool:
+        """Whether it is an environment's default ring that builds reach by promotion."""
+        return self.rule_of(ring).default and self.ring_before(ring) is not None
 
     def named_rings(self, service: str) -> set[str]:
         """Rings that only the branches of a rule may feed."""

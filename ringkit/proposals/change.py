@@ -28,6 +28,9 @@ class Intent:
     keeps_commits: bool = False  # a ring that would lose commits needs a person
     needs_person: str | None = None  # why this one may not, though its kind may
     override: str = ""
+    moves_rings: bool = (
+        False  # it names no ring, but its pull request must show what it does to them
+    )
     # The change with what `edit` looked up. It is recorded instead, so a replay looks nothing up.
     completed: "Change | None" = None
 

@@ -10,21 +10,27 @@ from ringkit.base.files import write_whole
 from ringkit.base.markdown import code
 from ringkit.checks.verdict import Verdict, report
 from ringkit.ci.sanitize import without_skip_markers
+from ringkit.judge.approvers import Need
 from ringkit.judge.gate_result import GateResult
 from ringkit.judge.judgement import Judgement
 from ringkit.judge.names import unknown_names
+from ringkit.model.results import Address
+from ringkit.proposals.approval import sentences
 from ringkit.proposals.change import Intent
 from ringkit.review.format import markdown, plain
 from ringkit.review.summary import Review, review
 
 log = logging.getLogger(__name__)
 
+_MOST_ADDRESSES = 6  # `status` lists more
+
 
 @dataclass(frozen=True)
 class Description:
     title: str
     body: str  # Markdown, within the forge's limit
-    auto_merge: bool
+    auto_merge: bool  # once its needs are met
+    needs: Sequence[Need] = ()
 
 
 class Gated(RingkitError):
@@ -59,13 +65,14 @@ def refuse_if_wrong(judgement: Judgement) -> None:
 
 def describe(judgement: Judgement, intent: Intent) -> Description:
     body, auto_merge = "\n\n".join(intent.notes), False
-    if judgement.rings:
-        body, auto_merge = _reviewed(judgement, intent)
+    needs: Sequence[Need] = ()
+    if judgement.rings or intent.moves_rings:
+        (body, auto_merge), needs = _reviewed(judgement, intent), judgement.needs
     # A squash merge can copy both texts into a commit, where a marker would skip the publish.
     mask = judgement.workspace.base.rt.secrets.masked
     title = without_skip_markers(mask(" ".join(intent.title.split())))
     limit = judgement.workspace.forge.title_limit
-    return Description(title[:limit], without_skip_markers(mask(body)), auto_merge)
+    return Description(title[:limit], without_skip_markers(mask(body)), auto_merge, needs)
 
 
 def _objections(results: Sequence[GateResult]) -> list[str]:
@@ -76,6 +83,8 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
     workspace, notes = judgement.workspace, list(intent.notes)
     if intent.override:
         notes.append(f"**Override:** {code(intent.override[:300])}")
+    notes += [f"**Approval:** {code(each[:300])}" for each in sentences(judgement.needs)]
+    notes += _address_notes(judgement.addresses)
     gates = [
         [code(each.subject), name, reading.state, code(reading.text[:300])]
         for each in judgement.gates
@@ -87,13 +96,14 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
         base.rt,
         [(each.before, each.after) for each in judgement.effects],
         judgement.published,
-        base.settings.router,
+        base.settings.router_in,
         lambda ring: base.history(ring.service, head.layout().ring(ring).entry.source),
         judgement.services,
     )
     auto_merge = intent.may_merge and not intent.override and judgement.allowed_by_policy
     lost = intent.keeps_commits and made.loses_commits and "a ring would lose commits that it has"
-    if auto_merge and (obstacle := intent.needs_person or judgement.obstacle or lost):
+    unread = judgement.needs and not workspace.forge.has_reviews and "plain git has no approvals"
+    if auto_merge and (obstacle := intent.needs_person or unread or judgement.obstacle or lost):
         log.info("This does not merge by itself: %s.", obstacle)
         notes.append(f"**A person must merge this:** {code(obstacle[:300])}.")
         auto_merge = False
@@ -104,10 +114,21 @@ def _reviewed(judgement: Judgement, intent: Intent) -> tuple[str, bool]:
     return body, auto_merge
 
 
+def _address_notes(addresses: Sequence[Address]) -> list[str]:
+    """A URL is made of checked names alone, so it can be a link."""
+    lines = [
+        f"- {code(f'{each.service}/{each.ring}')} in {code(each.environment)}: "
+        + (f"<{each.url}>" if each.url else code(each.curl or ""))
+        for each in addresses
+    ]
+    few = 0 < len(lines) <= _MOST_ADDRESSES
+    return ["\n".join(["**Once it is published:**", *lines])] if few else []
+
+
 def _save_whole(judgement: Judgement, made: Review) -> None:
     rt = judgement.workspace.base.rt
     folder = rt.environ.get("RUNNER_TEMP") or rt.environ.get("AGENT_TEMPDIRECTORY")
-    name = str(min(judgement.rings)).replace("/", "-")
+    name = str(min(judgement.rings, default="hld")).replace("/", "-")
     default = Path(folder or rt.cache / "diffs", f"ringkit-{name}.diff")
     file = Path(rt.environ.get("RINGKIT_DIFF_FILE") or default)
     write_whole(file, rt.secrets.masked(plain(made)).encode() + b"\n")

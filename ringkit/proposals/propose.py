@@ -16,6 +16,7 @@ from ringkit.judge.judgement import judge
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest, PullText
 from ringkit.model.results import Proposal, PullLink
 from ringkit.proposals import trailer
+from ringkit.proposals.approval import approvers_in, sentences, unmet
 from ringkit.proposals.branch import commit_change, proposed_on
 from ringkit.proposals.change import Change, Declined
 from ringkit.proposals.description import Description, describe, refuse_if_wrong
@@ -65,13 +66,18 @@ def propose(
         intent = admitted.edit(base, draft)
         admitted, edited = intent.completed or admitted, draft.snapshot()
         if edited is base:
-            return _nothing_to_do(workspace, branch, f"{base.branch} has this already.", dry_run)
+            done = _nothing_to_do(workspace, branch, f"{base.branch} has this already.", dry_run)
+            return msgspec.structs.replace(
+                done, addresses=judge(workspace, admitted.rings).addresses
+            )
         changed = replace(workspace, head=edited)
         judgement = judge(changed, admitted.rings)
         refuse_if_wrong(judgement)
         text = describe(judgement, intent)
         if dry_run:
-            return Proposal(True, "dry-run", title=text.title, body=text.body)
+            return Proposal(
+                True, "dry-run", title=text.title, body=text.body, addresses=judgement.addresses
+            )
 
         # Leaving the head alone keeps its approvals.
         current = _is_current(workspace, branch, admitted, edited.revision)
@@ -80,7 +86,7 @@ def propose(
             # Another run may have pushed, and written its text just before we wrote ours.
             if not workspace.forge.text_in_commit and _tip(workspace, branch) not in (head, None):
                 propose(workspace.refetched(), change, following=True)
-            return proposal
+            return msgspec.structs.replace(proposal, addresses=judgement.addresses)
     raise AssertionError("rounds() raises when it runs out")
 
 
@@ -153,7 +159,7 @@ def _push(
         kept = f"ringkit-kept/{branch.head[:12]}"
         log.warning("%s had commits that are not this change. It is kept as %s.", branch.name, kept)
         updates[f"refs/heads/{kept}"] = RefUpdate("", branch.head)
-    if branch.pull and not text.auto_merge:
+    if branch.pull and (text.needs or not text.auto_merge):
         forge.cancel_auto_merge(branch.pull)
     return commit if clone.push(updates, {f"refs/heads/{base.branch}": workspace.tip}).won() else ""
 
@@ -174,8 +180,13 @@ def _announce(
         return None  # it was merged or replaced meanwhile
     if pull.state != "open":
         return None
-    merging = None
-    if description.auto_merge and not (branch.head == head and branch.foreign):
+    merging, waiting = None, unmet(forge, pull, head, description.needs)
+    if waiting and forge.has_reviews:
+        log.info("%s", " ".join(sentences(waiting)))
+        if head != branch.head or not branch.pull:
+            forge.ask_to_approve(pull, approvers_in(waiting))
+    # An unapproved merge is never scheduled: on an unprotected branch it would happen at once.
+    if description.auto_merge and not (waiting or (branch.head == head and branch.foreign)):
         try:
             merging = forge.auto_merge(pull, head)
         except MergeConflict:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.git.clone import Clone, RefUpdate
-from ringkit.git.repo import Repo, unreachable
+from ringkit.git.repo import Remote, Repo, unreachable
 from ringkit.model.ids import RingId
 from ringkit.publish import record as records
 from ringkit.publish.record import DamagedRecord, Record, record_path
@@ -33,12 +33,7 @@ class ManifestRepo:
 
     def refresh(self) -> None:
         remote = self._repo.remote()
-        self.branch = self._asked or remote.default_branch or ""
-        if not self.branch and remote.branches:
-            raise RingkitError(
-                f"{self.url} has no default branch.", "Set manifestsBranch in ringkit.yaml."
-            )
-        self.branch = self.branch or self._first_branch()
+        self.branch = self._asked or default_branch_of(self._rt, self.url, remote)
         self.tip: str | None = None
         self.blobs: dict[str, str] = {}
         self._texts: dict[str, dict[str, bytes]] = {}
@@ -51,14 +46,6 @@ class ManifestRepo:
             for entry in self._repo.output("ls-tree", "-r", "-z", self.tip).split(b"\0")[:-1]:
                 details, _, path = entry.decode(errors="surrogateescape").partition("\t")
                 self.blobs[path] = details.split()[2]
-
-    def _first_branch(self) -> str:
-        """The branch that an empty repository expects, which only a clone is told."""
-        folder = self._rt.folder("empty")
-        clone = ("-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--template=")
-        if not (done := self._rt.git.read(*clone, "--", self.url, ".", cwd=folder)).ok:
-            raise unreachable(self.url, done)
-        return Repo(self._rt.git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
 
     def _contents(self, folder: str) -> dict[str, bytes]:
         if folder not in self._texts:
@@ -181,6 +168,20 @@ class ManifestRepo:
         )
         update = RefUpdate(self.tip or "", commit)
         return commit if self._repo.push({f"refs/heads/{self.branch}": update}).won() else None
+
+
+def default_branch_of(rt: Runtime, url: str, remote: Remote | None = None) -> str:
+    remote = remote or rt.git.remote(url)
+    if remote.default_branch:
+        return remote.default_branch
+    if remote.branches:
+        raise RingkitError(f"{url} has no default branch.", "Set manifestsBranch in ringkit.yaml.")
+    # Only a clone is told the branch that an empty repository expects.
+    folder = rt.folder("empty")
+    clone = ("-c", "init.defaultBranch=main", "clone", "-q", "--bare", "--template=")
+    if not (done := rt.git.read(*clone, "--", url, ".", cwd=folder)).ok:
+        raise unreachable(url, done)
+    return Repo(rt.git, folder).run("--git-dir=.", "symbolic-ref", "--short", "HEAD")
 
 
 def _is_yaml(path: str) -> bool:

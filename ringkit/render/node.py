@@ -37,6 +37,7 @@ class Node:
     unit: EntryKey | None = None  # the remote entry that it is, or is inside
     content: Folder | None = None  # an installed copy of its files, which a hook may have changed
     pins: Pins = ()  # those of the ring that it is, or is inside
+    namespace: str = ""  # the one that ringkit.yaml gives to that ring's service
 
     def pin(self, reference: Reference) -> Pin | None:
         wanted = reference._replace(source=without_credentials(reference.source))

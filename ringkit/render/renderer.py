@@ -1,7 +1,7 @@
 """Renders an HLD: walk the tree, render the leaves that changed, add the routes."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,6 +22,7 @@ from ringkit.render.fab_install import Installs
 from ringkit.render.fetch.access import read_access
 from ringkit.render.fetch.fetcher import Sources
 from ringkit.render.hooks import Hooks
+from ringkit.render.namespaces import namespace_outputs
 from ringkit.render.node import Node
 from ringkit.render.rendering import ROUTES, CachedEntry, Output, Rendering
 from ringkit.render.reuse import Reuse
@@ -38,6 +39,7 @@ class Job:
     previous: Rendering | None = None  # reused where unchanged, and for services out of scope
     scope: Scope = Scope()  # noqa: RUF009 (it is frozen)
     full: bool = False  # reuse nothing
+    foreign: Sequence[Output] = ()  # what others keep in the published folder
 
 
 @dataclass(frozen=True)
@@ -81,10 +83,10 @@ class Renderer:
         self.templated += [each.output.path for each in built if each.ran]
         outputs, clashes = _by_path(_component_outputs(previous, kept, walk, built))
         _require_ring_outputs(walk, outputs)
-        outputs = _with_routes(job, outputs, kept)
+        outputs, unrouted = _with_generated(job, walk, outputs, kept)
         units = {**kept.units, **walk.reused, **_cached_entries(walk, built)}
         builds = {**kept.builds, **{ring.id: ring.build for ring in walk.rings}}
-        findings = [*walk.findings, *clashes]
+        findings = [*walk.findings, *clashes, *unrouted]
         findings += [each for unit in walk.reused.values() for each in unit.findings]
         findings += [each for output in outputs.values() for each in output.findings]
         findings += _credentials_in(outputs, previous, self._rt.secrets)
@@ -117,11 +119,12 @@ class Renderer:
 
     def _start(self, job: Job) -> _Pass:
         rt, sources = self._rt, self.sources
+        job = replace(job, settings=job.settings.within(job.environment.folder))
         previous = job.previous or Rendering(job.environment.folder)
         reuse = Reuse(rt, sources, previous, job.settings, job.environment, full=job.full)
         hooks = Hooks(rt, job.root, job.settings.hooks)
         installs = Installs(rt, sources, reuse.resolver, hooks, job.scope.phase, self.installed)
-        walker = Walker(rt, sources, installs, reuse, job.environment, job.scope)
+        walker = Walker(rt, sources, installs, reuse, job.environment, job.scope, job.settings)
         return _Pass(job, reuse, hooks, installs, walker)
 
     def _build(self, run: _Pass, walk: Walk) -> list[Built]:
@@ -169,13 +172,18 @@ def _component_outputs(
     ]
 
 
-def _with_routes(job: Job, outputs: Mapping[str, Output], kept: Rendering) -> dict[str, Output]:
+def _with_generated(
+    job: Job, walk: Walk, outputs: Mapping[str, Output], kept: Rendering
+) -> tuple[dict[str, Output], tuple[Finding, ...]]:
+    """Add the files that ringkit itself writes: routes and Namespaces."""
+    folder, others = job.environment.folder, [*outputs.values(), *job.foreign]
     published = {path: each for path, each in kept.outputs.items() if each.origin == ROUTES}
-    routes = route_outputs(job.environment.folder, outputs, job.settings.router, published)
-    routed, clashes = _by_path([*outputs.values(), *routes])
+    routes, findings = route_outputs(folder, outputs, job.settings, published)
+    namespaces = namespace_outputs(folder, job.settings, walk.services, others)
+    routed, clashes = _by_path([*outputs.values(), *routes, *namespaces])
     if clashes:
         raise RingkitError(clashes[0].message, clashes[0].remedy)
-    return routed
+    return routed, findings
 
 
 def _cached_entries(walk: Walk, built: list[Built]) -> dict[str, CachedEntry]:

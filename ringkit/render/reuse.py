@@ -34,7 +34,7 @@ class Reuse:
 
     @cached_property
     def _common(self) -> str:
-        shaping = msgspec.to_builtins([self.settings.helm, self.settings.router])
+        shaping = [msgspec.to_builtins(self.settings.helm), self.settings.router.shaping]
         return fingerprint(
             FORMAT, self.rt.helm.version_if_installed(), shaping, self.environment.names
         )
@@ -47,9 +47,9 @@ class Reuse:
         address = (entry.type, entry.method, entry.source, entry.path, entry.branch, entry.version)
         said = [layer.data for layer in node.config.layers]
         repositories = {**node.repositories, **entry.repositories}
-        # Each pin is a part of its own, so an entry with none keeps its published fingerprint.
-        pins = msgspec.to_builtins(node.pins)
-        inputs = fingerprint(self._common, node.place, address, repositories, said, *pins)
+        # Each is a part of its own, so an entry with none keeps its published fingerprint.
+        extras = [*msgspec.to_builtins(node.pins), *filter(None, [node.namespace])]
+        inputs = fingerprint(self._common, node.place, address, repositories, said, *extras)
         return EntryKey(node.service, node.origin, inputs)
 
     def unchanged(self, keys: list[EntryKey]) -> dict[str, CachedEntry]:

@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from ringkit import yamlio
 from ringkit.model.objects import Finding
-from ringkit.model.routing import Ring, RouterSettings
+from ringkit.model.routing import Ring
+from ringkit.model.settings import Settings
+from ringkit.render.previews import previews_of
 from ringkit.render.rendering import ROUTES, Output
 from ringkit.routing.generate import route_files
 from ringkit.routing.table import tables
@@ -20,21 +22,21 @@ def rings_in(outputs: Iterable[Output]) -> tuple[list[Ring], list[Finding]]:
 
 
 def route_outputs(
-    folder: str, outputs: Mapping[str, Output], router: RouterSettings, kept: Mapping[str, Output]
-) -> list[Output]:
+    folder: str, outputs: Mapping[str, Output], settings: Settings, kept: Mapping[str, Output]
+) -> tuple[list[Output], tuple[Finding, ...]]:
     """The route files. `kept` holds the published ones of the services that are out of scope."""
-    if router.type in ("none", "controller"):
-        return list(kept.values())
+    router = settings.router_in(folder)
+    if not (router.writes_routes or router.stable_services or settings.rings):
+        return list(kept.values()), ()
     rings, _ = rings_in(outputs.values())
     rendered = {manifest.id for output in outputs.values() for manifest in output.manifests}
-    owners = {
-        table.stem: {outputs[ring.file or ""].service for ring in table.rings}
-        for table in tables(rings, router)
-    }
+    every = tables(rings, router)
+    owners = {t.stem: {outputs[ring.file or ""].service for ring in t.rings} for t in every}
+    previews = previews_of(every, outputs, settings, folder)
     routes = dict(kept)
-    for stem, objects in route_files(rings, router, rendered).items():
+    for stem, objects in route_files(rings, router, rendered, previews.tables).items():
         path, services = f"{folder}/{FOLDER}/{stem}.yaml", owners.get(stem, set())
         service = min(services) if len(services) == 1 else ""  # A shared file has no owner.
         if path not in kept or kept[path].service != service:
             routes[path] = Output(path, yamlio.dump_all(objects), service, ROUTES)
-    return list(routes.values())
+    return list(routes.values()), previews.findings

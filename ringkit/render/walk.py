@@ -18,6 +18,7 @@ from ringkit.hld.paths import Folder, LocalTree
 from ringkit.hld.pins import Pins, read_pins
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
+from ringkit.model.settings import Settings
 from ringkit.render.builders import BUILDERS
 from ringkit.render.fab_install import Installs, Phase
 from ringkit.render.fetch.access import read_access
@@ -65,6 +66,7 @@ class Walker:
     reuse: Reuse
     environment: Environment
     scope: Scope
+    settings: Settings
 
     def __post_init__(self) -> None:
         self._count = 0
@@ -235,22 +237,34 @@ class Walker:
             if node.config.disabled or not self.scope.includes(node.service):
                 continue
             # A reused remote entry is not entered, so a ring inside one is never counted.
-            if len(parent.names) == 1 and not node.unit:
-                node = self._with_ring(node)
+            is_entry = len(parent.names) == 1 and not node.unit
+            if is_entry and (ring := as_ring(node.service, entry, node.config)):
+                if not self._is_placed(ring):
+                    continue
+                node = self._with_ring(node, ring)
             self._note_unpinned(node)
             children.append(node)
         return children
 
-    def _with_ring(self, node: Node) -> Node:
-        """If a service's entry is a ring, count it and give it its pins."""
-        if not (ring := as_ring(node.service, node.component, node.config)):
-            return node
+    def _is_placed(self, ring: RingEntry) -> bool:
+        """An install alone is for no environment, and so for all of them."""
+        folder = self.environment.folder
+        return self.scope.phase == "install" or self.settings.places(ring.id.ring, folder)
+
+    def _with_ring(self, node: Node, ring: RingEntry) -> Node:
+        """Count the ring, and give its node the pins and the namespace."""
+        namespace = self.settings.namespace_of(node.service)
+        if namespace and ring.namespace not in ("", namespace):
+            message = (
+                f"The HLD's config puts {ring.id} in {ring.namespace}; ringkit.yaml outranks it."
+            )
+            self._note(node, ring.entry.finding("unused-config", message, "Remove that namespace."))
         self._rings.append(ring)
         self._pins[ring.id] = read_pins(self._top, ring.id, ring.entry.version)
         # A release pins the references in the ring's record, so even a ring that cannot be reused
         # gets a record.
         unit = None if _starts_unit(node) else EntryKey(node.service, node.origin, "")
-        return replace(node, pins=self._pins[ring.id], unit=unit)
+        return replace(node, pins=self._pins[ring.id], unit=unit, namespace=namespace)
 
     def _limit(self, node: Node) -> None:
         self._count += 1

@@ -1,7 +1,9 @@
 """A review as Markdown that fits a forge, and as plain text."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+
+from msgspec.structs import replace
 
 from ringkit.base.markdown import block, code, table
 from ringkit.model.builds import Build
@@ -20,10 +22,11 @@ def markdown(
 ) -> tuple[str, bool]:
     """The text, and whether any of it was cut. What matters most is given room first."""
     room = _Room(None if limit is None else limit - _RESERVED)
-    deleted = [change for change in review.objects if change.action == "deleted"]
-    others = review.objects[len(deleted) :]
+    objects = _once(review.objects)
+    deleted = [change for change in objects if change.action == "deleted"]
+    others = objects[len(deleted) :]
     head = room.take(list(notes), share=0.2)
-    builds = room.table(["Ring", "", "Image", "Commit"], _build_rows(review.builds), share=0.45)
+    builds = room.table(["Ring", "", "Image", "Commit"], _build_rows(review), share=0.45)
     gated = room.table(["Ring", "Gate", "Result", "Reading"], list(gates), share=0.4)
     count = room.take([f"### Objects\n\n{_tally(review)}"])
     gone = room.take([f"- **deleted** {code(change.label)}" for change in deleted], share=0.6)
@@ -33,15 +36,12 @@ def markdown(
     commits = room.take([_commits(build) for build in review.builds if build.commits], share=0.4)
     listed = room.take([f"- {change.action} {code(change.label)}" for change in others], share=0.5)
     diffs = room.take(
-        [
-            f"**{each.action}** {code(each.label)}\n\n{block(each.diff, 'diff')}"
-            for each in review.objects
-        ],
+        [f"**{each.action}** {code(each.label)}\n\n{block(each.diff, 'diff')}" for each in objects],
         skipping=True,
     )
     parts = [*head, builds, gated, *commits, traffic, *count, "\n".join([*gone, *listed]), *diffs]
     if room.cut:
-        total = len(review.objects)
+        total = len(objects)
         parts.append(
             f"**Cut to fit.** This names {len(gone)} of {len(deleted)} deletions and "
             f"{len(gone) + len(listed)} of {total} objects, "
@@ -49,6 +49,21 @@ def markdown(
             "`ringkit diff` on this branch prints everything."
         )
     return "\n\n".join(filter(None, parts)), room.cut
+
+
+def _once(changes: Sequence[ObjectChange]) -> list[ObjectChange]:
+    """Changes that are the same in several environments become one, which names them all."""
+    alike: dict[ObjectChange, list[ObjectChange]] = defaultdict(list)
+    for each in changes:
+        alike[replace(each, environment="", file="")].append(each)
+    return [
+        replace(same[0], environment=", ".join(each.environment for each in same))
+        for same in alike.values()
+    ]
+
+
+def _placed(name: str, environments: Sequence[str], review: Review) -> str:
+    return f"{name} ({', '.join(environments)})" if len(review.environments) > 1 else name
 
 
 class _Room:
@@ -84,7 +99,7 @@ class _Room:
         )
 
 
-def _build_rows(builds: Sequence[BuildChange]) -> list[list[str]]:
+def _build_rows(review: Review) -> list[list[str]]:
     def cells(build: Build | None) -> list[str]:
         if build is None:
             return ["none", ""]
@@ -92,23 +107,25 @@ def _build_rows(builds: Sequence[BuildChange]) -> list[list[str]]:
 
     return [
         row
-        for each in builds
+        for each in review.builds
         for row in (
-            [code(f"{each.service}/{each.ring}"), "old", *cells(each.old)],
+            [code(_ring(each, review)), "old", *cells(each.old)],
             ["", "**new**", *cells(each.new)],
         )
     ]
 
 
+def _ring(build: BuildChange, review: Review) -> str:
+    return _placed(f"{build.service}/{build.ring}", build.environments, review)
+
+
 def _traffic_rows(review: Review) -> list[list[str]]:
-    several = len({row.environment for row in review.traffic}) > 1
+    alike = defaultdict(list)
+    for row in (each for each in review.traffic if each.before != each.after):
+        alike[row.ring, row.before, row.after].append(row.environment)
     return [
-        [
-            code(f"{row.ring} ({row.environment})" if several else row.ring),
-            code(row.before) if row.before else "no ring",
-            "the same" if row.after == row.before else code(row.after) if row.after else "no ring",
-        ]
-        for row in sorted(review.traffic, key=lambda row: row.before == row.after)
+        [code(_placed(ring, where, review)), *(code(s) if s else "no ring" for s in (old, new))]
+        for (ring, old, new), where in alike.items()
     ]
 
 
@@ -132,7 +149,7 @@ def _tally(review: Review) -> str:
 def plain(review: Review) -> str:
     lines = []
     for build in review.builds:
-        lines.append(f"{build.service}/{build.ring}")
+        lines.append(_ring(build, review))
         for word, side in (("old", build.old), ("new", build.new)):
             lines.append(f"  {word}  {f'{side.image}  {side.commit[:10]}' if side else 'none'}")
         lines += [
@@ -144,7 +161,9 @@ def plain(review: Review) -> str:
         was = "" if row.before == row.after else f" (was: {row.before or 'no ring'})"
         lines.append(f"{row.ring} ({row.environment}): {row.after or 'no ring'}{was}")
     lines += [""] if review.traffic else []
-    return "\n".join([*lines, f"Objects: {_tally(review)}", *map(_plain_change, review.objects)])
+    return "\n".join(
+        [*lines, f"Objects: {_tally(review)}", *map(_plain_change, _once(review.objects))]
+    )
 
 
 def _plain_change(change: ObjectChange) -> str:

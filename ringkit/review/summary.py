@@ -1,6 +1,7 @@
 """What a reviewer needs to know about a change: builds, traffic and objects."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Callable, Collection, Sequence
 
 from ringkit.base.errors import RingkitError
@@ -29,6 +30,7 @@ class BuildChange(Value, frozen=True):
     old: Build | None
     new: Build | None
     commits: tuple[SourceCommit, ...] | None  # None where they are not known
+    environments: tuple[str, ...] = ()
 
 
 class TrafficRow(Value, frozen=True):
@@ -44,6 +46,7 @@ class Review(Value, frozen=True):
     builds: list[BuildChange]
     traffic: list[TrafficRow]
     objects: list[ObjectChange]
+    environments: tuple[str, ...] = ()  # all that were compared
 
     @property
     def loses_commits(self) -> bool:
@@ -54,20 +57,22 @@ def review(
     rt: Runtime,
     sides: Sequence[tuple[Rendering, Rendering]],
     published: Sequence[Rendering] | None,
-    router: RouterSettings,
+    router_in: Callable[[str], RouterSettings],
     history_of: Callable[[RingId], History],
     services: Collection[str] | None = None,
 ) -> Review:
     """`sides` is before and after in each environment. Objects are compared with `published`."""
-    moves = {
-        (ring, before.builds.get(ring), after.builds.get(ring)): None
-        for before, after in sides
-        for ring in sorted(before.builds.keys() | after.builds.keys())
-        if before.builds.get(ring) != after.builds.get(ring)
-    }
-    builds = rt.each("Reading history", lambda move: _build_change(*move, history_of), list(moves))
+    moves: dict[tuple[RingId, Build | None, Build | None], list[str]] = defaultdict(list)
+    for before, after in sides:
+        for ring in sorted(before.builds.keys() | after.builds.keys()):
+            if (old_build := before.builds.get(ring)) != (new_build := after.builds.get(ring)):
+                moves[ring, old_build, new_build].append(after.folder)
+    builds = rt.each(
+        "Reading history", lambda move: _build_change(*move, moves[move], history_of), list(moves)
+    )
     traffic = []
     for before, after in sides:
+        router = router_in(after.folder)
         old, new = _audiences(before, after, router, services)
         rings = sorted(old.keys() | new.keys())
         shown = {each.service for each in builds}
@@ -88,13 +93,17 @@ def review(
         for each in compare(replaced.get(after.folder, before), after, services)
     )
     against = "the base branch, as what is published is not known"
-    return Review(
-        bool(changes), "what is published" if published else against, builds, traffic, changes
-    )
+    against = "what is published" if published else against
+    folders = tuple(after.folder for _, after in sides)
+    return Review(bool(changes), against, builds, traffic, changes, folders)
 
 
 def _build_change(
-    ring: RingId, old: Build | None, new: Build | None, history_of: Callable[[RingId], History]
+    ring: RingId,
+    old: Build | None,
+    new: Build | None,
+    folders: list[str],
+    history_of: Callable[[RingId], History],
 ) -> BuildChange:
     commits = None
     if old and new and old.commit and new.commit:
@@ -103,7 +112,7 @@ def _build_change(
                 commits = tuple(SourceCommit(id, text, gained) for gained, id, text in between)
         except RingkitError as error:
             log.warning("The commits of %s are not known: %s", ring, error.cause)
-    return BuildChange(ring.service, ring.ring, old, new, commits)
+    return BuildChange(ring.service, ring.ring, old, new, commits, tuple(folders))
 
 
 def _audiences(

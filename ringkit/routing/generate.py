@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 import msgspec
 
 from ringkit.base.errors import RingkitError
-from ringkit.model.objects import ObjectId
+from ringkit.model.objects import Manifest, ObjectId
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
+from ringkit.routing import aliases
 from ringkit.routing.features import Feature, needs
 from ringkit.routing.routers import ROUTERS, starter_settings
 from ringkit.routing.routers.base import SERVICE, Inexpressible, Object, Router, make, non_empty
@@ -25,24 +26,39 @@ _HINTS = {
 
 
 def route_files(
-    rings: Iterable[Ring], settings: RouterSettings, rendered: Collection[ObjectId] = ()
+    rings: Iterable[Ring],
+    settings: RouterSettings,
+    rendered: Collection[ObjectId] = (),
+    previews: Sequence[RouteTable] = (),
 ) -> dict[str, list[Object]]:
-    """Objects by file stem: each ring's Service, unless `rendered` has it, and the routes."""
-    router = ROUTERS.get(settings.type)
-    if router is None:
-        return {}
-    existing = set(rendered)
+    """Objects by file stem: the Services that `rendered` lacks, and the routes."""
     every = tables(rings, settings)
     files = {}
     for table in every:
-        services = [
-            service_of(ring)
-            for ring in table.rings
-            if ObjectId("", "Service", ring.namespace or "default", ring.name) not in existing
-        ]
-        files[table.stem] = services + routes_of(table, every, settings)
-    files |= router.render_shared(every, settings)
+        services = [service_of(ring) for ring in table.rings if settings.writes_routes]
+        if settings.stable_services and table.default:
+            services.append(_stable_service(table, table.default))
+        files[table.stem] = [each for each in services if Manifest(each, "").id not in rendered]
+        if settings.writes_routes:
+            own = [each for each in previews if each.rings[0].table_key == table.rings[0].table_key]
+            files[table.stem] += routes_of(table, every, settings)
+            files[table.stem] += [o for each in own for o in _routes(each, previews, settings)]
+    if settings.writes_routes:
+        files |= shared_routes(every, settings, previews)
     return {stem: objects for stem, objects in sorted(files.items()) if objects}
+
+
+def shared_routes(
+    every: Sequence[RouteTable], settings: RouterSettings, previews: Sequence[RouteTable] = ()
+) -> dict[str, list[Object]]:
+    """The objects that several services share, by file stem."""
+    inside = [each for table in every for each in aliases.internal(table, settings)]
+    return ROUTERS[settings.type].render_shared([*every, *inside, *previews], settings)
+
+
+def _stable_service(table: RouteTable, default: Ring) -> Object:
+    labels = {"service": table.service, "version": table.version}
+    return make(SERVICE, table.name, table.namespace, service_of(default)["spec"], labels)
 
 
 def service_of(ring: Ring) -> Object:
@@ -58,8 +74,20 @@ def routes_of(
     table: RouteTable, neighbours: Sequence[RouteTable], settings: RouterSettings
 ) -> list[Object]:
     """One service's routes, or an error that says which routers could write them."""
+    routes = _routes(table, neighbours, settings)
+    for each in aliases.internal(table, settings):
+        inside = [one for other in neighbours for one in aliases.internal(other, settings)]
+        routes += _routes(each, inside, settings)
+    return routes
+
+
+def _routes(
+    table: RouteTable, neighbours: Sequence[RouteTable], settings: RouterSettings
+) -> list[Object]:
     try:
-        return _render(ROUTERS[settings.type], table, neighbours, settings)
+        return _render(
+            ROUTERS[settings.type], table, neighbours, aliases.settings_for(table, settings)
+        )
     except Inexpressible as limit:
         able = [name for name, router in ROUTERS.items() if _can(router, table, neighbours)]
         hints = {feature.value: hint for feature, hint in _HINTS.items()}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ringkit.model.objects import Finding
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable, Rule, Share, Split
+from ringkit.routing import aliases
 
 
 class _Address(NamedTuple):
@@ -95,6 +96,9 @@ def problems(rings: Iterable[Ring], settings: RouterSettings) -> list[Finding]:
         found += _audience_problems(table)
         found += _address_problems(table, at_path[table.path], settings)
         at_path[table.path].append(table)
+        for inside in aliases.internal(table, settings):
+            found += _path_problems(inside, at_path[inside.path])
+            at_path[inside.path].append(inside)
     return found
 
 
@@ -157,11 +161,15 @@ def _address_problems(
                 f"but {ring.ring} is at {own}.",
                 "Give all the rings of a service the same hosts, path and stripPath.",
             )
+    yield from _path_problems(table, same_path)
+
+
+def _path_problems(table: RouteTable, same_path: list[RouteTable]) -> Iterator[Finding]:
     for other in same_path:
-        if overlap(table, other):
+        if overlap(table, other) and other.rings != table.rings:
             yield _finding(
                 "route-conflict",
-                leader,
+                table.default or table.rings[0],
                 f"{_title(other)} and {_title(table)} both serve {table.path} on the same host.",
                 "Give one of them other hosts or another path.",
             )

@@ -43,6 +43,7 @@ class ServiceOptions:
     name: str
     image: str
     port: int | None
+    namespace: str | None
     ci: Ci | None
     chart: str | None
     chart_path: str | None
@@ -59,6 +60,9 @@ def add_service(workspace: Workspace, options: ServiceOptions) -> Added:
     name, image = names.checked_service(options.name), names.checked_repository(options.image)
     if not options.chart and (options.chart_path or options.chart_version):
         raise UsageError("--chart-path and --chart-version go with --chart.", "Pass --chart URL.")
+    if options.namespace is not None and not names.is_label(options.namespace):
+        remedy = "Use up to 63 lower-case letters, digits and '-'."
+        raise UsageError(f"{options.namespace!r} cannot name a namespace.", remedy)
     base, rt = workspace.base, workspace.base.rt
     repo = source_repo.checkout(rt)
     if repo is None:
@@ -100,7 +104,9 @@ def add_service(workspace: Workspace, options: ServiceOptions) -> Added:
             folder=folder,
         )
         warn_if_out_of_reach(install)
-    proposal = propose(workspace, AddService(name), dry_run=options.dry_run)
+    proposal = propose(
+        workspace, AddService(name, options.namespace or ""), dry_run=options.dry_run
+    )
     written, kept = write_missing(repo.path, files, options.dry_run)
     fields = asdict(proposal)
     fields["changed"] |= bool(written)

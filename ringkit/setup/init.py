@@ -1,27 +1,29 @@
 """Writes a new HLD, or adds what an existing one lacks."""
 
 import logging
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from ringkit import yamlio
-from ringkit.base.errors import UsageError
+from ringkit.base.errors import RingkitError, UsageError
 from ringkit.base.files import shipped, write_whole
 from ringkit.git.urls import checked_url
 from ringkit.hld import settings as settings_file
 from ringkit.hld.components import FILES, component_file, read_component
+from ringkit.hld.layout import Layout
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.model.objects import dig
 from ringkit.model.results import Value
 from ringkit.model.settings import Settings
+from ringkit.publish.manifest_repo import default_branch_of
 from ringkit.routing.routers import starter_settings
 from ringkit.runtime import Runtime
 from ringkit.setup import pipelines
 from ringkit.setup.reconcilers import sync_files
 from ringkit.setup.scaffold import Ci, ci_for, files_in, warn_if_out_of_reach, write_missing
 from ringkit.setup.schema import settings_schema
+from ringkit.setup.waves import waves_text
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +39,7 @@ class InitOptions:
     manifests_branch: str | None
     router: str | None
     hosts: tuple[str, ...]
+    environments: tuple[str, ...]
     ci: Ci | None
     install: str | None
     reconciler: Literal["flux", "argocd"]
@@ -87,10 +90,11 @@ def init(rt: Runtime, root: Path, options: InitOptions) -> Initialised:
         files |= pipelines.hld_files(ci, install=settings.install, branch=branch or "main")
         warn_if_out_of_reach(settings.install)
     folders = [each.folder for each in settings_file.environments_of(settings, {})]
+    home = (repo and repo.origin()) or options.manifests  # whose host may have the token
     syncs = sync_files(
         options.reconciler,
         manifests_url=settings.manifests,
-        branch=settings.manifests_branch or "main",
+        branch=settings.manifests_branch or _default_branch(rt.at(home), settings.manifests),
         environments=folders,
     )
     files |= {f"sync/{name}": content for name, content in syncs.items()}
@@ -127,6 +131,7 @@ def _settings(
             ("install", install, settings.install),
             ("router.type", options.router, settings.router.type),
             ("router.hosts", options.hosts, settings.router.hosts),
+            ("environments", list(options.environments), settings.environment_names),
         ):
             if value and value != there:
                 log.warning("ringkit.yaml is kept as it is. To change '%s', edit it.", key)
@@ -135,23 +140,40 @@ def _settings(
         raise UsageError("No manifest repository is given.", "Pass --manifests URL.")
     # An HLD in use has its routing already; adding ringkit's unasked would change its objects.
     router = starter_settings(options.router or ("none" if existing else "traefik"))
+    router |= {} if existing else {"stableServices": True}
+    environments = settings_file.environments_of(settings, rt.environ, options.environments)
+    waves = waves_text(environments) if len(options.environments) > 1 else ""
+    if waves and existing and Layout(root).readable_rings():
+        log.warning(
+            "This HLD has rings already, and placing them could delete some, so each stays in "
+            "every environment. docs/environments.md shows the way to waves."
+        )
+        waves = ""
     draft = rt.folder("settings")
-    shutil.copyfile(shipped("hld-template") / settings_file.FILE, draft / settings_file.FILE)
+    text = (shipped("hld-template") / settings_file.FILE).read_text()
+    if waves:  # they take the place of the template's closing advice
+        text = text.partition("# Every branch makes a ring")[0] + waves
+    write_whole(draft / settings_file.FILE, text.encode())
     editor = yamlio.Editor(draft / settings_file.FILE, settings_file.FILE)
     editor.set(["manifests"], manifests)
     if options.manifests_branch:
         editor.set(["manifestsBranch"], options.manifests_branch)
     editor.set(["install"], install or pipelines.own_install() or "")
-    if rt.environ.get("FAB_ENVS"):
-        editor.set(
-            ["environments"],
-            [" ".join(each.names) for each in settings_file.environments_of(settings, rt.environ)],
-        )
+    editor.set(["environments"], [" ".join(each.names) for each in environments])
     router |= {"hosts": list(options.hosts)} if options.hosts else {}
     for key in router:
         editor.set(["router", key], router[key])
     editor.save()
     return settings_file.read_settings(draft), editor.content()
+
+
+def _default_branch(rt: Runtime, url: str) -> str:
+    """The branch that `materialize` will publish to."""
+    try:
+        return default_branch_of(rt, url) if url else "main"
+    except RingkitError as error:
+        log.warning("sync/ names the branch main, which is a guess. %s", error.cause)
+        return "main"
 
 
 def _has_ring_crd(root: Path) -> bool:

@@ -6,22 +6,31 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import msgspec
+
 from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.git.repo import is_commit
-from ringkit.hld.layout import Layout, RingEntry
+from ringkit.hld.layout import RingEntry
 from ringkit.hld.settings import environments_of
 from ringkit.model.builds import Build
-from ringkit.model.ids import RingId
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest
 from ringkit.model.results import PullLink
 from ringkit.publish.record import Record
+from ringkit.render.addresses import addresses_of
 from ringkit.render.rendering import Rendering
 from ringkit.render.rings import Reach, reach_of, rings_of
 from ringkit.runtime import Runtime
 from ringkit.status.model import EarlierBuild, Pending, RingStatus, Stage, State, Status
 from ringkit.status.predict import new_ring, stated_ring
 from ringkit.steps.pulls import change_on
-from ringkit.workspace.ring_history import builds_of, entries_at
+from ringkit.workspace.ring_history import (
+    builds_of,
+    entries_at,
+    holds_on,
+    noted_holds,
+    reverted_services,
+)
 from ringkit.workspace.snapshot import Snapshot
 from ringkit.workspace.workspace import Workspace
 
@@ -47,9 +56,11 @@ def status(
     published, unknown = _published(base, folders)
     notes = [*unknown, *unread]
     rings: list[RingStatus] = []
+    held = _rolled_back(base, service)
     for environment, folder in zip(chosen, folders, strict=True):
         record, rendering = published.get(folder) or (Record(), Rendering(folder))
-        rings += _rings(base, base.layout(environment), record, rendering, proposals, service)
+        found = _rings(base, environment, record, rendering, proposals, service)
+        rings += [_with_holds(each, held) for each in found]
         notes += _oddities(base, record, rendering, service) if folder in published else []
     if service is not None and not rings:
         base.layout().service(service)  # raises for a name that the HLD does not have
@@ -63,7 +74,22 @@ def status(
         notes=tuple(notes),
         rings=tuple(rings),
         history=_history(base, rings) if history else None,
+        order=base.settings.order,
     )
+
+
+def _rolled_back(base: Snapshot, service: str | None) -> dict[RingId, Sequence[Build]]:
+    """A revert leaves no note. To stay quick, only a service that has had one is searched."""
+    reverted = {service} if service else reverted_services(base)
+    return {
+        ring: holds_on(base, ring) if ring.service in reverted else noted_holds(base, ring)
+        for ring in base.layout().rings(None if service is None else [service])
+    }
+
+
+def _with_holds(ring: RingStatus, held: Mapping[RingId, Sequence[Build]]) -> RingStatus:
+    builds = {each.identity: each for each in held.get(RingId(ring.service, ring.ring), ())}
+    return msgspec.structs.replace(ring, rolled_back=tuple(builds.values()))
 
 
 def _proposals(workspace: Workspace) -> tuple[Proposals, list[str]]:
@@ -150,23 +176,27 @@ def _oddities(
 
 def _rings(
     base: Snapshot,
-    layout: Layout,
+    environment: Environment,
     record: Record,
     rendering: Rendering,
     proposals: Proposals,
     service: str | None,
 ) -> list[RingStatus]:
     services = None if service is None else [service]
-    entries = {id: ring for id, ring in layout.rings(services).items() if layout.is_enabled(ring)}
+    entries, router = (
+        base.rings_in(environment, services),
+        base.settings.router_in(rendering.folder),
+    )
+    addresses = addresses_of(rendering, base.settings)
     live = rings_of(rendering, services)
     stated = {id: stated_ring(entry, live) for id, entry in entries.items()}
     for id, ring in stated.items():
         if ring and ring.matches and _lost_matches(base, record, entries[id]):
             stated[id] = replace(ring, matches=())
-    published_reach = reach_of(live, base.settings.router)
+    published_reach = reach_of(live, router)
     # A ring of unknown audience still takes someone from the default ring.
     guessed = {id: ring or new_ring(entries[id], live) for id, ring in stated.items()}
-    merged_reach = reach_of(guessed, base.settings.router)
+    merged_reach = reach_of(guessed, router)
 
     def one(id: RingId) -> RingStatus:
         published = merged = None
@@ -187,7 +217,10 @@ def _rings(
             else each
             for each in proposals.get(id, ())
         )
-        return RingStatus(rendering.folder, id.service, id.ring, state, published, merged, pending)
+        url, curl = (at.url, at.curl) if (at := addresses.get(id)) else (None, None)
+        return RingStatus(
+            rendering.folder, id.service, id.ring, state, published, merged, pending, url, curl
+        )
 
     def place(id: RingId) -> tuple[str, int, bool, str]:
         ring, order = id.ring, base.settings.order
@@ -195,7 +228,8 @@ def _rings(
         return id.service, order.index(ring) if ring in order else len(order), not default, ring
 
     new = (id for id, pending in proposals.items() if any(each.build for each in pending))
-    ids = {*entries, *rendering.builds, *new}
+    placed = (id for id in new if base.settings.places(id.ring, rendering.folder))
+    ids = {*entries, *rendering.builds, *placed}
     return [one(id) for id in sorted(ids, key=place) if service in (None, id.service)]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import jinja2
 
+from ringkit.status.chain import Chain, Link, chains
 from ringkit.status.model import RingStatus, Status
 from ringkit.status.rows import (
     HISTORY_COLUMNS,
@@ -28,14 +29,17 @@ class Card:
     lines: list[Line]
     colour: int
     share: int | None
+    environments: tuple[str, ...] = ()  # in a chain, those that it stands for
+    leads: bool = False  # whether it has its service's newest build
 
 
 @dataclass(frozen=True)
 class Row:
     service: str
-    cards: list[Card | None]  # None keeps a column free for a ring that this service lacks
+    cells: list[list[Card]]  # an empty one keeps a column free for a ring that this service lacks
     traffic: list[Card]
     published: bool  # whether the traffic is as published, or else as merged
+    progress: str = ""  # for a chain
 
 
 def view(status: Status) -> str:
@@ -55,13 +59,17 @@ def view(status: Status) -> str:
         for name, rings in by_environment(status).items()
         if rings
     }
-    widest = max((len(row.cards) for rows in environments.values() for row in rows), default=1)
+    if chained := [_chain_row(each, status) for each in chains(status)]:
+        environments = {", ".join(status.environments): chained}
+    widest = max((len(row.cells) for rows in environments.values() for row in rows), default=1)
     return page.render(
         status=status,
         name=status.hld.rstrip("/").rpartition("/")[2].removesuffix(".git"),
         time=moment(status.time),
         environments=environments,
-        columns=max(3, min(widest, _COLUMNS)),
+        columns=max(3, min(widest, max(_COLUMNS, len(status.order) + 1 if chained else 0))),
+        chain=status.order if chained else (),
+        rolled_back=sum(bool(each.rolled_back) for each in status.rings),
         counts=counts(list(status.rings), status),
         history_columns=HISTORY_COLUMNS,
         history=history_rows(status),
@@ -88,5 +96,17 @@ def _row(service: str, rings: list[RingStatus], shared: list[str], status: Statu
         share = stage.share if stage else None
         return Card(ring, lines(ring, status), column % _COLUMNS, share)
 
-    cards = [card(ring, column) if ring else None for column, ring in enumerate(placed)]
-    return Row(service, cards, [each for each in cards if each and each.share], published)
+    cells = [[card(ring, column)] if ring else [] for column, ring in enumerate(placed)]
+    return Row(service, cells, [each for cell in cells for each in cell if each.share], published)
+
+
+def _chain_row(chain: Chain, status: Status) -> Row:
+    """The rings outside the order share the last column."""
+
+    def card(link: Link) -> Card:
+        return Card(
+            link.ring, lines(link.ring, status), 0, None, link.environments, chain.leads(link)
+        )
+
+    cells = [[card(link) for link in links] for links in (*chain.steps.values(), chain.others)]
+    return Row(chain.service, cells, [], True, chain.progress)

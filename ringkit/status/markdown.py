@@ -1,13 +1,18 @@
 """The view for a job summary, a wiki or a comment."""
 
 from ringkit.base.markdown import code, table
+from ringkit.status.chain import chain_table
 from ringkit.status.model import Status
 from ringkit.status.rows import (
+    ADDRESS_COLUMNS,
     HISTORY_COLUMNS,
     NO_RINGS,
     RING_COLUMNS,
+    address_rows,
     by_environment,
+    commit,
     history_rows,
+    image,
     lines,
     tally,
 )
@@ -15,6 +20,8 @@ from ringkit.status.rows import (
 
 def view(status: Status) -> str:
     parts = []
+    if chained := [_coded(*row) for row in chain_table(status)]:
+        parts += ["### How far the newest build has come", table(chained[0], chained[1:])]
     for name, rings in by_environment(status).items():
         rows = [
             [
@@ -27,9 +34,22 @@ def view(status: Status) -> str:
             for ring in rings
             for line in lines(ring, status)
         ]
+        rows += [
+            [
+                *_coded(ring.service, ring.ring),
+                "**rolled back**",
+                *_coded(image(b), commit(b)),
+                "",
+                "",
+            ]
+            for ring in rings
+            for b in ring.rolled_back
+        ]
         if rows:
             parts += [f"### {code(name)}: {tally(rings, status)}"]
             parts += [table(RING_COLUMNS, rows)]
+    if addresses := [_coded(*row) for row in address_rows(status)]:
+        parts += ["### Addresses", table(ADDRESS_COLUMNS, addresses)]
     if status.history:
         rows = [_coded(*row) for row in history_rows(status)]
         parts += ["### Builds, newest first", table(HISTORY_COLUMNS, rows)]

@@ -34,6 +34,9 @@ class RingStatus(Value, frozen=True):
     published: Stage | None
     merged: Stage | None
     proposed: tuple[Pending, ...]
+    url: str | None = None  # of the published ring, on a host of its own
+    curl: str | None = None  # where it has no such host
+    rolled_back: tuple[Build, ...] = ()  # the builds backed out of it since its last new one
 
 
 class EarlierBuild(Value, frozen=True):
@@ -53,3 +56,4 @@ class Status(Value, frozen=True):
     notes: tuple[str, ...]  # what could not be told, and why
     rings: tuple[RingStatus, ...]
     history: tuple[EarlierBuild, ...] | None  # ring by ring, the newest first; None unless asked
+    order: tuple[str, ...] = ()

@@ -13,9 +13,11 @@ from ringkit.status.model import RingStatus, Stage, State, Status
 STATES: tuple[State, ...] = ("published", "merged", "proposed", "retired")
 RING_COLUMNS = ["Service", "Ring", "State", "Image", "Commit", "Age", "Audience"]
 HISTORY_COLUMNS = ["Ring", "Image", "Commit", "Merged (UTC)", "HLD commit", "Now"]
+ADDRESS_COLUMNS = ["Service", "Ring", "Environment", "Address"]
 NO_RINGS = "No rings are found. 'ringkit release' proposes a service's first."
 
 _SHORT = 10
+_MOST_CURLS = 30
 _UNITS = (("y", 365 * 86400), ("d", 86400), ("h", 3600), ("m", 60))
 
 
@@ -99,6 +101,16 @@ def counts(rings: list[RingStatus], status: Status) -> dict[State, int]:
 def tally(rings: list[RingStatus], status: Status) -> str:
     words = {"retired": "retired but still published"}
     return ", ".join(f"{n} {words.get(state, state)}" for state, n in counts(rings, status).items())
+
+
+def address_rows(status: Status) -> list[list[str]]:
+    """For a large fleet only the URLs, since every curl line would bury them."""
+    few = len(status.rings) <= _MOST_CURLS
+    return [
+        [ring.service, ring.ring, ring.environment, address]
+        for ring in status.rings
+        if (address := ring.url or (few and ring.curl))
+    ]
 
 
 def history_rows(status: Status) -> list[list[str]]:

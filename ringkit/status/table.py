@@ -10,18 +10,23 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from ringkit.ci.sanitize import harmless
+from ringkit.status.chain import chain_table
 from ringkit.status.model import RingStatus, Status
 from ringkit.status.rows import (
+    ADDRESS_COLUMNS,
     HISTORY_COLUMNS,
     NO_RINGS,
     RING_COLUMNS,
+    address_rows,
     by_environment,
+    commit,
     history_rows,
+    image,
     lines,
     tally,
 )
 
-STYLES = {"~": "yellow", "+": "cyan", "-": "red"}
+STYLES = {"~": "yellow", "+": "cyan", "-": "red", "!": "red"}
 
 _MARKS = {"published": "", "merged": "~", "proposed": "+", "retired": "-"}
 _GAP = 2
@@ -30,12 +35,16 @@ _GAP = 2
 def view(status: Status, width: int | None = None) -> str:
     """With no width, nothing is wrapped or shortened."""
     parts = []
+    if chained := [["", *row] for row in chain_table(status)]:
+        parts.append(f"How far the newest build has come\n{_draw(chained[0], chained[1:], width)}")
     for name, rings in by_environment(status).items():
         if rings:
             header, rows = ["", *RING_COLUMNS], _rows(rings, status, tags=False)
             if width and _width([header, *rows]) > width:
                 rows = _rows(rings, status, tags=True)
             parts.append(f"{name}: {tally(rings, status)}\n{_draw(header, rows, width)}")
+    if addresses := [["", *row] for row in address_rows(status)]:
+        parts.append(f"Addresses\n{_draw(['', *ADDRESS_COLUMNS], addresses, None)}")
     if status.history:
         rows = [["", *row] for row in history_rows(status)]
         parts.append(f"Builds, newest first\n{_draw(['', *HISTORY_COLUMNS], rows, width)}")
@@ -43,20 +52,25 @@ def view(status: Status, width: int | None = None) -> str:
 
 
 def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[str]]:
-    return [
-        [
-            _MARKS[line.state],
-            ring.service,
-            ring.ring,
-            line.state,
-            (line.tag if tags else line.image) or "-",
-            line.commit or "-",
-            line.age or "-",
-            f"(pull request {line.pr.id})" if line.pr else line.audience or "-",
+    rows = []
+    for ring in rings:
+        rows += [
+            [
+                _MARKS[line.state],
+                ring.service,
+                ring.ring,
+                line.state,
+                (line.tag if tags else line.image) or "-",
+                line.commit or "-",
+                line.age or "-",
+                f"(pull request {line.pr.id})" if line.pr else line.audience or "-",
+            ]
+            for line in lines(ring, status)
         ]
-        for ring in rings
-        for line in lines(ring, status)
-    ]
+        for build in ring.rolled_back:
+            shown = [build.tag if tags else image(build), commit(build)]
+            rows.append(["!", ring.service, ring.ring, "rolled back", *shown, "-", "-"])
+    return rows
 
 
 def _width(rows: list[list[str]]) -> int:

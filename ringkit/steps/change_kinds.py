@@ -15,6 +15,7 @@ _KINDS = {
     "rollback": "ringkit.changes.rollback:Rollback",
     "rollout": "ringkit.workload_rollout.change:Rollout",
     "route": "ringkit.changes.route:Route",
+    "set": "ringkit.changes.set_values:SetValues",
 }
 
 

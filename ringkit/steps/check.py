@@ -15,6 +15,9 @@ from ringkit.model.objects import Finding
 from ringkit.model.results import Value
 from ringkit.render.fetch.fetcher import SourceTrouble
 from ringkit.render.isolation import Failures
+from ringkit.render.rendering import Rendering
+from ringkit.render.rings import rings_of
+from ringkit.steps.approval import approval_findings
 from ringkit.steps.replay import undeclared_changes
 from ringkit.workspace.hld import Hld, LocalHld
 from ringkit.workspace.workspace import Workspace
@@ -37,6 +40,7 @@ def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
     found = [finding for each in renderings for finding in publish_findings(local, each)]
     found += [*unknown_names(local), *_not_rendered(local.failures), *other_owners(local)]
     verdict = Verdict.of(found, local.settings.checks, strict)
+    _advise_stable_services(local, renderings)
     objects = sum(1 for rendering in renderings for _ in rendering.manifests())
 
     repo, gates, tip = local.repo, list[GateResult](), None
@@ -44,7 +48,7 @@ def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
         workspace = Workspace.around(local, repo, base)
         if not workspace.changed_files():
             _refuse_own_failures(local)
-        (verdict, gates), tip = _judged(workspace, verdict), workspace.tip
+        (verdict, gates), tip = _judged(workspace, local, verdict), workspace.tip
     elif base:
         raise RingkitError(
             "--base needs the HLD to be the top of a git repository.", "Leave it out."
@@ -55,6 +59,18 @@ def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
     overrides = {f"{each.exposure.ring}: {each.override}": None for each in gates if each.override}
     errors, warnings, allowed = verdict.errors, verdict.warnings, verdict.allowed
     return Checked(not errors, errors, warnings, allowed, list(overrides), objects, tip)
+
+
+def _advise_stable_services(hld: Hld, renderings: Sequence[Rendering]) -> None:
+    """This is no finding, so that --strict passes as it did before the setting existed."""
+    for rendering in renderings:
+        router = hld.settings.router_in(rendering.folder)
+        if router.stable_services is None and router.type != "none" and rings_of(rendering):
+            log.warning(
+                "Callers inside the cluster have no name for a service's default ring. "
+                "Set router.stableServices to true to add one, or to false to hide this."
+            )
+            return
 
 
 def _not_rendered(failures: Failures) -> Iterator[Finding]:
@@ -71,7 +87,9 @@ def _refuse_own_failures(hld: Hld) -> None:
             raise error
 
 
-def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateResult]]:
+def _judged(
+    workspace: Workspace, local: LocalHld, verdict: Verdict
+) -> tuple[Verdict, list[GateResult]]:
     try:
         allowances = workspace.base.settings.checks
     except RingkitError:
@@ -84,6 +102,8 @@ def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateR
     workspace.require_affected_services()
     gates = judgement.gates if changes else []
     found = [finding for each in gates for finding in each.findings()]
+    unapproved, reviewed = approval_findings(workspace, local, judgement.needs if changes else ())
+    found += [*unapproved, *(judgement.lost_defaults if changes else ())]
     own = Verdict.of([*found, *undeclared_changes(workspace, workspace.head.revision)], allowances)
     # What the base has too is not this change's fault. --strict still counts old warnings,
     # except against a rollback.
@@ -93,6 +113,8 @@ def _judged(workspace: Workspace, verdict: Verdict) -> tuple[Verdict, list[GateR
         if not judgement.is_new(each) and (each.code in codes.ERRORS or judgement.is_rollback)
     ]
     errors = (*(each for each in verdict.errors if each not in old), *own.errors)
+    if reviewed and not errors and local.rt.runner.build().after_review:
+        workspace.forge.rerun_check(*reviewed, passed=True)
     return Verdict(errors, (*old, *verdict.warnings), (*verdict.allowed, *own.allowed)), gates
 
 

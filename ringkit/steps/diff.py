@@ -15,4 +15,4 @@ def diff(hld: LocalHld) -> Review:
         log.warning("%s would stay as it is published. %s", service, error)
     published = [manifests.replaced_by(each) for each in renderings]
     sides = list(zip(published, renderings, strict=True))
-    return review(hld.rt, sides, published, hld.settings.router, hld.history_of)
+    return review(hld.rt, sides, published, hld.settings.router_in, hld.history_of)

@@ -39,7 +39,7 @@ def explain(
     ]
     rings, unreadable = rings_in(outputs)
     own = [ring for ring in rings if ring.service == service] or (rings if scope else [])
-    router = hld.settings.router
+    router = hld.settings.router_in(rendering.folder)
     found = [*(unreadable if scope else ()), *problems(own, router)]
     Verdict.of(found, hld.settings.checks).insist("So no answer would be true.")
     choices = [table for table in tables(own, router) if version in (None, table.version)]
@@ -48,9 +48,9 @@ def explain(
             {ring.version for ring in own} if version and own else {ring.service for ring in rings}
         )
         remedy = suggest(version if version and own else service, known) or "Release one first."
-        raise RingkitError(
-            f"{service} has no deployed ring{f' of {version}' if version else ''}.", remedy
-        )
+        which = f" of {version}" if version else ""
+        where = f" in {rendering.folder}" if hld.settings.places_rings else ""
+        raise RingkitError(f"{service} has no deployed ring{which}{where}.", remedy)
     if len(choices) > 1:
         versions = ", ".join(table.version for table in choices)
         raise UsageError(

@@ -23,6 +23,7 @@ from ringkit.render.renderer import Job
 from ringkit.render.rendering import Rendering
 from ringkit.render.walk import Scope
 from ringkit.review.object_diff import compare
+from ringkit.steps.links import post_links
 from ringkit.steps.unmerged import judge_unmerged
 from ringkit.workspace.hld import LocalHld
 
@@ -86,6 +87,8 @@ def materialize(hld: LocalHld, options: PublishOptions) -> Materialized:
         if options.dry_run:
             return _result(hld, order, "dry-run", parts, None, failures)
         if commit := manifests.publish(files, _message(order, parts)):
+            for part in parts:
+                post_links(hld, manifests.rendering(part.rendering.folder), part.rendering)
             return _result(hld, order, "published", parts, commit, failures)
     raise AssertionError("rounds() raises when it runs out")
 
@@ -171,7 +174,9 @@ def _is_undone(hld: LocalHld, order: HldOrder, parts: list[_Part]) -> bool:
         root = renderer.sources.checkout(hld.origin, tip).locate(hld.prefix)
         for part in parts:
             published = manifests.rendering(part.environment.folder)
-            job = Job(root, read_settings(root), part.environment, published, Scope(part.services))
+            settings, foreign = read_settings(root), manifests.foreign(published.folder)
+            scope = Scope(part.services)
+            job = Job(root, settings, part.environment, published, scope, foreign=foreign)
             if plan(
                 manifests,
                 renderer.render(job),

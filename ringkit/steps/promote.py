@@ -63,9 +63,8 @@ def promote(
 
 def _as_it_runs(base: Snapshot, entry: RingEntry) -> RingEntry:
     """The ring with the build that its environments give it, whichever file sets that."""
-    layouts = {each.folder: base.layout(each) for each in base.environments}
-    found = {name: layout.ring(entry.id) for name, layout in layouts.items()}
-    live = {name: each for name, each in found.items() if layouts[name].is_enabled(each)}
+    found = {each.folder: base.rings_in(each, [entry.id.service]) for each in base.environments}
+    live = {name: rings[entry.id] for name, rings in found.items() if entry.id in rings}
     if len({each.build.identity for each in live.values()}) > 1:
         builds = ", ".join(f"{each.build.image} in {name}" for name, each in live.items())
         raise entry.entry.error(

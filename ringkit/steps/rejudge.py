@@ -10,6 +10,7 @@ from ringkit.hld.settings import FILE
 from ringkit.judge.judgement import judge
 from ringkit.model.pulls import PullRequest
 from ringkit.model.results import PullLink, Value
+from ringkit.proposals.approval import Unapproved, unmet
 from ringkit.proposals.branch import proposed_on
 from ringkit.proposals.change import Change
 from ringkit.proposals.description import Gated, insist_on_gates
@@ -49,6 +50,8 @@ def merge(workspace: Workspace, name: str, dry_run: bool) -> Acted:
         acted = _brought_up_to_date(workspace, pull, head, dry_run)
         if acted.outcome in ("closed", "merged"):
             return acted
+        if not acted.changed:
+            _insist_on_approval(workspace, pull, head)
         if dry_run:
             return Acted(True, "dry-run", link)
         if acted.changed or workspace.clone.merged_tree(workspace.tip, head) is None:
@@ -87,6 +90,7 @@ def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
         return Acted(False, "unchanged", link)
     try:
         acted = _brought_up_to_date(workspace, pull, head, dry_run)
+        approved = not acted.changed and _insist_on_approval(workspace, pull, head)
     except RateLimited:
         raise
     except RingkitError as error:
@@ -100,13 +104,32 @@ def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
             return Acted(True, "closed", link, error.cause)
         if not dry_run:
             forge.hold(pull, head, workspace.base.rt.secrets.masked_for_logs(error.cause))
-        if isinstance(error, Gated):
+        if isinstance(error, Gated | Unapproved):
             return Acted(False, "held", link, error.cause)
         raise
-    if acted.outcome == "unchanged" and not dry_run and forge.lift_hold(pull, head):
-        # The hold cancelled auto-merge. Proposing again restores that where the policy allows it.
+    if acted.outcome != "unchanged" or dry_run:
+        return acted
+    lifted = forge.lift_hold(pull, head)
+    if approved:
+        forge.rerun_check(pull, head)
+    if lifted or approved:
+        # Neither a held nor an unapproved one merges by itself. Proposing again lets it, by policy.
         return _brought_up_to_date(workspace, pull, head, dry_run, reapply=True)
     return acted
+
+
+def _insist_on_approval(workspace: Workspace, pull: PullRequest, head: str) -> bool:
+    """Returns whether it needed one. On plain git, whoever merges is taken for an approver."""
+    forge = workspace.forge
+    merged = forge.has_reviews and workspace.base.settings.has_approvers and workspace.merging(head)
+    if not merged:
+        return False
+    proposed = proposed_on(workspace.base, head)
+    change = None if proposed.foreign else change_in(proposed.record)
+    needs = judge(merged, change.rings if change else ()).needs
+    if waiting := unmet(forge, pull, head, needs):
+        raise Unapproved(waiting, pull)
+    return bool(needs)
 
 
 def _brought_up_to_date(

@@ -46,6 +46,9 @@ class ReleaseOptions:
 
 class RingProposal(Proposal, frozen=True):
     ring: str | None = None
+    # Those of the first of its addresses.
+    url: str | None = None
+    curl: str | None = None
 
 
 class Released(RingProposal, frozen=True):
@@ -73,7 +76,11 @@ def release(rt: Runtime, options: ReleaseOptions) -> Released:
     workspace = Workspace.of_hld(rt, options.hld, options.manifests)
     base = workspace.base
     service = base.layout().service(folder.service)
-    fed = base.settings.rings_fed(service.name, push.branch)
+
+    def default_branch() -> str | None:
+        return base.history(service.name, _source(service, push, options.source)).default_branch
+
+    fed = base.settings.rings_fed(service.name, push.branch, default_branch)
     if fed == ():
         reason = f"ringkit.yaml gives the branch '{push.branch}' no ring."
         return Released(False, "skipped", reason=reason, **facts)
@@ -127,7 +134,10 @@ def release(rt: Runtime, options: ReleaseOptions) -> Released:
 
 
 def _propose(workspace: Workspace, change: Release, dry_run: bool) -> RingProposal:
-    return RingProposal(**asdict(propose(workspace, change, dry_run=dry_run)), ring=change.ring)
+    proposal = propose(workspace, change, dry_run=dry_run)
+    first = next(iter(proposal.addresses), None)
+    url, curl = (first.url, first.curl) if first else (None, None)
+    return RingProposal(**asdict(proposal), ring=change.ring, url=url, curl=curl)
 
 
 def _propose_each(
@@ -173,5 +183,8 @@ def _own_ring(
         name for name, ring in rings if ring.feeder(default) == branch and name not in reserved
     ]:
         return plain if plain in own else own[0]
+    if branch != default and workspace.base.settings.is_wave(plain):
+        log.info("Only promotions reach the ring '%s', unless 'branches' feeds it.", plain)
+        return hashed
     pending = change_on(workspace, f"{BRANCH_PREFIX}release/{service.name}/{hashed}")
     return hashed if plain in reserved or isinstance(pending, Release) else plain

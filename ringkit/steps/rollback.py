@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.changes.build_order import earlier_builds
-from ringkit.changes.rollback import BackOut, Rollback, current_build
+from ringkit.changes.rollback import BackOut, Rollback
 from ringkit.judge.past import RecordedPast
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
@@ -31,7 +31,7 @@ log = logging.getLogger(__name__)
 
 def rollback(workspace: Workspace, ring: RingId, to: str | None, dry_run: bool) -> Proposal:
     base = workspace.base
-    current = current_build(base, ring)
+    current = base.build_of(ring)
     target = _named(base, ring, to) if to else _previous(base, ring)
     if target is None:
         return _no_earlier_build(base, ring)
@@ -49,7 +49,7 @@ def rollback(workspace: Workspace, ring: RingId, to: str | None, dry_run: bool) 
 
 def rollback_everywhere(workspace: Workspace, ring: RingId, dry_run: bool) -> Proposal:
     base = workspace.base
-    build = current_build(base, ring)
+    build = base.build_of(ring)
     steps, left_out = _steps(base, _rings_with(base, ring.service, build))
     if not steps:
         return _no_earlier_build(base, ring)
@@ -142,18 +142,18 @@ def _steps(base: Snapshot, rings: list[RingId]) -> tuple[tuple[Rollback, ...], t
 
 
 def _step(base: Snapshot, ring: RingId, target: PastBuild) -> Rollback:
-    leaving = current_build(base, ring)
+    leaving = base.build_of(ring)
     return Rollback(ring.service, ring.ring, target.source, target.path, target.build, leaving)
 
 
 def _rings_with(base: Snapshot, service: str, build: Build) -> list[RingId]:
     rings = base.layout().rings([service])
-    return [id for id in rings if current_build(base, id).identity == build.identity]
+    return [id for id in rings if base.build_of(id).identity == build.identity]
 
 
 def _previous(base: Snapshot, ring: RingId) -> PastBuild | None:
     past = [each for each in builds_of(base, ring) if each.build.commit]
-    current, held = current_build(base, ring), noted_holds(base, ring)
+    current, held = base.build_of(ring), noted_holds(base, ring)
     if past and current != base.layout().ring(ring).build:  # another file sets the image
         return past[0]
     earlier = [past[n] for n in earlier_builds([each.build for each in past], current, held)]
@@ -161,7 +161,7 @@ def _previous(base: Snapshot, ring: RingId) -> PastBuild | None:
     bad = {build.identity for each in siblings for build in noted_holds(base, each)}
     earlier.sort(key=lambda each: each.build.identity in bad)
     # A build that was merged and never published would have to pass the gates, so prefer another.
-    record, folders = RecordedPast(base), [each.folder for each in base.environments]
+    record, folders = RecordedPast(base), [each.folder for each in base.environments_with(ring)]
     published = (
         each
         for each in (earlier if base.settings.gates else ())

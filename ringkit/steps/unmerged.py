@@ -5,6 +5,8 @@ import logging
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import Verdict
 from ringkit.judge.judgement import judge
+from ringkit.model.objects import Finding
+from ringkit.proposals.approval import sentences
 from ringkit.publish.hld_order import HldOrder
 from ringkit.workspace.hld import LocalHld
 from ringkit.workspace.ring_history import builds_of
@@ -15,14 +17,19 @@ log = logging.getLogger(__name__)
 
 
 def judge_unmerged(hld: LocalHld, order: HldOrder) -> None:
-    """Refuse it if it has older builds than are published, or a gate objects. Otherwise warn."""
+    """Refuse it for an older build, a gate that objects, or a ring's approvers. Otherwise warn."""
     if order.is_merged and not order.dirty:
         return
     if hld.repo and hld.prefix == "." and order.has_base:
         workspace = Workspace.around(hld, hld.repo, None)
         _refuse_older_builds(hld, workspace.base)
-        if workspace.base.settings.gates:
-            found = [finding for each in judge(workspace).gates for finding in each.findings()]
+        if workspace.base.settings.gates or workspace.base.settings.has_approvers:
+            judgement = judge(workspace)
+            found = [finding for each in judgement.gates for finding in each.findings()]
+            remedy = "Merge it through a pull request."
+            found += [
+                Finding("needs-approval", each, remedy) for each in sentences(judgement.needs)
+            ]
             Verdict(tuple(found)).insist("This work is not merged, and nothing was published.")
     elif hld.settings.gates:
         log.warning("No gate is judged: the HLD is not the top of a repository with a main branch.")

@@ -8,11 +8,12 @@ from ringkit.base.errors import UsageError
 from ringkit.git.history import History
 from ringkit.git.repo import Repo
 from ringkit.hld.components import read_component
-from ringkit.hld.layout import Layout
+from ringkit.hld.layout import Layout, RingEntry
 from ringkit.hld.paths import Folder, LocalTree
 from ringkit.hld.pins import Pins, read_pins
 from ringkit.hld.ring_notes import RingNotes, damaged_notes, read_notes
 from ringkit.hld.settings import environments_of, read_settings
+from ringkit.model.builds import Build
 from ringkit.model.ids import COMMON, Environment, RingId
 from ringkit.model.settings import Settings
 from ringkit.publish.manifest_repo import ManifestRepo
@@ -51,6 +52,22 @@ class Hld:
     def environments(self) -> tuple[Environment, ...]:
         return environments_of(self.settings, self.rt.environ, self._asked)
 
+    def environments_with(self, ring: RingId) -> tuple[Environment, ...]:
+        """The environments that the settings place the ring in."""
+        places = self.settings.places
+        return tuple(each for each in self.environments if places(ring.ring, each.folder))
+
+    def rings_in(
+        self, environment: Environment, services: Collection[str] | None = None
+    ) -> dict[RingId, RingEntry]:
+        """The rings that are placed in this environment, and not disabled there."""
+        layout = self.layout(environment)
+        return {
+            id: ring
+            for id, ring in layout.rings(services).items()
+            if layout.is_enabled(ring) and self.settings.places(id.ring, environment.folder)
+        }
+
     @property
     def manifests(self) -> ManifestRepo | None:
         return self.resources.manifests(self.settings)
@@ -59,6 +76,13 @@ class Hld:
         if environment not in self._layouts:
             self._layouts[environment] = Layout(self.root, environment)
         return self._layouts[environment]
+
+    def build_of(self, ring: RingId) -> Build:
+        """The recorded build, unless another config file gives the ring another tag or digest."""
+        recorded = self.layout().ring(ring).build
+        builds = (self.layout(each).ring(ring).build for each in self.environments_with(ring))
+        others = (b for b in builds if (b.tag, b.digest) != (recorded.tag, recorded.digest))
+        return next(others, recorded)
 
     def notes(self, ring: RingId) -> RingNotes:
         return read_notes(self.root, ring)
@@ -90,8 +114,10 @@ class Hld:
 
     def render(self, environment: Environment, scope: Scope, full: bool = False) -> Rendering:
         """The services that are out of scope are taken from what is published."""
-        published = self.manifests.rendering(environment.folder) if self.manifests else None
-        job = Job(self.render_root, self.settings, environment, published, scope, full)
+        manifests, folder = self.manifests, environment.folder
+        published = manifests.rendering(folder) if manifests else None
+        foreign = manifests.foreign(folder) if manifests and self.settings.services else ()
+        job = Job(self.render_root, self.settings, environment, published, scope, full, foreign)
         return self.resources.renderer.render(job)
 
     def renderings(self, services: Collection[str] | None = None) -> list[Rendering]:

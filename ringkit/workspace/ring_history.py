@@ -101,6 +101,20 @@ def holds_on(hld: Snapshot, ring: RingId) -> list[Build]:
     return [*noted_holds(hld, ring), *(each for each in past if each.identity in lately)]
 
 
+def reverted_services(hld: Snapshot) -> set[str]:
+    """The services that a commit with "revert" in its message has changed. It takes one call."""
+    options = (
+        "-i",
+        "--grep=revert",
+        "--diff-merges=first-parent",
+        "--name-only",
+        "-z",
+        "--format=",
+    )
+    paths = set(hld.clone.run("log", *options, hld.revision).split("\0"))
+    return {name for path in paths for name in hld.layout().services_with([path.strip()]) or ()}
+
+
 def was_stated_default(hld: Snapshot, ring: RingId) -> bool:
     """Whether the HLD has ever made it the default ring, even if it is gone since."""
     entries = entries_at(hld, ring, list(_commits(hld, ring, r"-G\*")))

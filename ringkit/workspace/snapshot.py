@@ -79,7 +79,7 @@ class Draft:
 
     @property
     def editor(self) -> LayoutEditor:
-        return LayoutEditor(self.root, self._base.environments)
+        return LayoutEditor(self.root, self._base.environments_with)
 
     def layout(self, environment: Environment = COMMON) -> Layout:
         """The rings as the files have them now. Call it again after an edit."""

@@ -139,8 +139,12 @@ class Workspace:
         old, new = (
             (
                 s.settings.helm,
-                s.settings.router,
-                [s.layout(e).about(service) for e in s.environments],
+                s.settings.rings,
+                s.settings.namespace_of(service),
+                [
+                    (s.layout(e).about(service), s.settings.router_in(e.folder))
+                    for e in s.environments
+                ],
             )
             for s in (fork, head)
         )

@@ -55,7 +55,14 @@ def test_what_init_writes_passes_fluxs_own_crds(sh, cluster):
             and each.data["metadata"]["name"].startswith(wanted)
         ]
     )
-    sh.ringkit("init", "hld", "--manifests", "git@example.test:team/manifests.git")
+    sh.ringkit(
+        "init",
+        "hld",
+        "--manifests",
+        "git@example.test:team/manifests.git",
+        "--manifests-branch",
+        "main",
+    )
     written = documents(sh.root / "hld/sync/flux-prod.yaml")
     accepted = eventually(lambda: cluster.dry_run(written), 20)
     assert [each["kind"] for each in accepted] == ["GitRepository", "Kustomization"]

@@ -4,8 +4,6 @@ import itertools
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 from tests.support.shell import write
 from tests.support.standins import STAND_INS
 from tests.support.world import World, image_of, prebuilt
@@ -193,18 +191,6 @@ def test_only_a_change_that_keeps_to_its_own_ring_merges_by_itself(sh):
         held = world.release("cart")
         assert (held["autoMerge"], why in held["body"]) == (None, True)
     assert sorted(world.entries("cart")) == ["cart-canary", "cart-main"]
-
-
-@pytest.fixture(params=[*STAND_INS, pytest.param("gitea", marks=pytest.mark.xdist_group("gitea"))])
-def server(request, sh):
-    if request.param == "gitea":
-        running = request.getfixturevalue("gitea")
-        sh.env |= running.env | running.git_env()
-        yield running
-    else:
-        with STAND_INS[request.param](sh.root / "server") as running:
-            sh.env |= running.env | running.git_env()
-            yield running
 
 
 def test_a_forges_policy_is_never_bypassed(sh, server):

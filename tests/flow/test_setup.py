@@ -14,7 +14,7 @@ AZURE = {"TF_BUILD": "True", "BUILD_BUILDID": "77"}
 
 @pytest.mark.parametrize("router", get_args(RouterType))
 def test_a_new_hld_routes_a_ring_as_it_stands(sh, router):
-    made = sh.json("init", "hld", "--manifests", "https://git.example.test/m", "--router", router)
+    made = sh.json("init", "hld", "--manifests", "https://127.0.0.1:1/m", "--router", router)
     assert {"component.yaml", "ringkit.yaml", "ring-crd/crd.yaml"} <= set(made["written"])
     hld = sh.root / "hld"
     values = "{serviceName: cart, ringName: main, group: '*', image: {repository: r/cart, tag: a}}"

@@ -114,7 +114,9 @@ def test_every_state_shows_with_no_helm_and_no_source(shop, sh):
 
 def test_a_piped_table_is_whole_and_plain(shop):
     text = shop.sh.ringkit("status", "cart", env={"COLUMNS": "40"}).stdout
-    title, _, *rows = text.splitlines()
+    rings, addresses = text.split("\n\n")
+    title, _, *rows = rings.splitlines()
+    assert "curl -H 'group: canary' http://INGRESS/cart/v1" in addresses
     assert title == "prod: 3 published, 2 merged, 3 proposed, 1 retired but still published"
     assert len(rows) == 9
     image = "registry.example.test/cart:cart-main-1"

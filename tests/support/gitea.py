@@ -1,6 +1,7 @@
 """A real Gitea on a loopback port, with its package registry on."""
 
 import contextlib
+import functools
 import itertools
 import os
 import pwd
@@ -119,13 +120,41 @@ class Gitea:
         }
         self.api("POST", f"{self.path(url)}/branch_protections", rule)
 
-    def approve(self, url, number):
-        reviews = f"{self.path(url)}/pulls/{number}/reviews"
-        self.api("POST", reviews, {"event": "APPROVED"}, self.reviewer_token)
+    @functools.cached_property
+    def team(self):
+        """A team whose only member is the reviewer. It is not on the first page of teams."""
+        self.api("POST", "orgs", {"username": "acme"})
+        for name in ("dev", "ops", "sre"):
+            wanted = {"name": name, "permission": "read", "units": ["repo.code"]}
+            made = self.api("POST", "orgs/acme/teams", wanted)
+        self.api("PUT", f"teams/{made['id']}/members/{self.reviewer}")
+        return "acme/sre"
 
-    def pass_build(self, url, number):
+    def review(self, url, number, approves=True):
+        """It waits until Gitea has seen the last push, as a person would."""
+        at, deadline = f"{self.path(url)}/pulls/{number}", time.monotonic() + 60
+        while time.monotonic() < deadline:
+            head = self.api("GET", at)["head"]["sha"]
+            if self.api("GET", f"{at}/commits")[0]["sha"] == head:
+                break
+            time.sleep(0.1)
+        verdict = {"event": "APPROVED" if approves else "REQUEST_CHANGES", "body": "Seen"}
+        self.api("POST", f"{at}/reviews", verdict, self.reviewer_token)
+
+    def approve(self, url, number):
+        self.review(url, number)
+
+    def open_pull(self, url, branch):
+        wanted = {"head": branch, "base": "main", "title": "By hand"}
+        return self.api("POST", f"{self.path(url)}/pulls", wanted)["number"]
+
+    def links(self, url, commit):
+        statuses = self.api("GET", f"{self.path(url)}/commits/{commit}/statuses")
+        return [each["target_url"] for each in statuses]
+
+    def pass_build(self, url, number, passed=True):
         head = self.api("GET", f"{self.path(url)}/pulls/{number}")["head"]["sha"]
-        status = {"context": _CHECK, "state": "success"}
+        status = {"context": _CHECK, "state": "success" if passed else "failure"}
         self.api("POST", f"{self.path(url)}/statuses/{head}", status)
 
     def labels_and_reviewers(self, url, number):

@@ -11,6 +11,7 @@ import msgspec.inspect as shape
 from ringkit.base.markdown import block, code, table
 from ringkit.cli.main import SECTIONS, main
 from ringkit.model import codes
+from ringkit.model.routing import RouterKeys
 from ringkit.model.settings import Settings
 from tests.support.shell import PROJECT
 
@@ -78,8 +79,8 @@ def _plain(kind):
     if isinstance(kind, shape.Metadata):
         return _plain(kind.type)
     if isinstance(kind, shape.UnionType):
-        (only,) = (each for each in kind.types if not isinstance(each, shape.NoneType))
-        return _plain(only)
+        # Of a name or a mapping, the mapping has the keys to describe.
+        return _plain([each for each in kind.types if not isinstance(each, shape.NoneType)][-1])
     return kind
 
 
@@ -109,11 +110,11 @@ def _settings(struct, prefix=""):
         meaning = field.type.extra_json_schema["description"]
         if isinstance(kind, shape.StructType):
             yield [code(key), "section", "", meaning]
-            yield from _settings(kind, f"{key}.")
+            yield from _settings(kind, f"{key}.") if kind.cls is not RouterKeys else ()
             continue
         yield [code(key), _type(kind), _default(field), meaning]
         for attribute, step in (("item_type", "[]."), ("value_type", ".NAME.")):
-            if isinstance(inner := getattr(kind, attribute, None), shape.StructType):
+            if isinstance(inner := _plain(getattr(kind, attribute, None)), shape.StructType):
                 yield from _settings(inner, key + step)
 
 

@@ -149,6 +149,8 @@ HOST = "shop.example.test"
 # A value for every setting, and the text that must then be in the objects.
 SETTINGS = {
     "hosts": ([HOST, "b.example.test"], "b.example.test"),
+    "internalHosts": (["router.edge.svc"], "router.edge.svc"),
+    "stableServices": (True, "'name': 'cart-v1', 'namespace'"),
     "groupHeader": ("x-audience", "x-audience"),
     "annotations": ({"example.test/team": "checkout"}, "checkout"),
     "tlsSecret": ("our-certificate", "our-certificate"),

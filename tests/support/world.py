@@ -11,14 +11,14 @@ from tests.support.shell import write
 
 
 class World:
-    def __init__(self, sh, *services, settings="", hld_url=None, manifests_url=None):
-        """`settings` is added to the ringkit.yaml that `init` writes."""
+    def __init__(self, sh, *services, settings="", hld_url=None, manifests_url=None, init=()):
+        """`settings` is added to the ringkit.yaml that `init` writes, given the options `init`."""
         self.sh = sh
         self.manifests = sh.repository("manifests", url=manifests_url)
         self.manifests_url = manifests_url or str(sh.root / "manifests.git")
         self.hld = sh.repository("hld", url=hld_url)
         self.hld_url = sh.env["RINGKIT_HLD"] = hld_url or str(sh.root / "hld.git")
-        sh.ringkit("init", "hld", "--manifests", self.manifests_url, "--ci", "none")
+        sh.ringkit("init", "hld", "--manifests", self.manifests_url, "--ci", "none", *init)
         text = (self.hld / "ringkit.yaml").read_text() + settings
         sh.commit(self.hld, {"ringkit.yaml": text}, "Start")
         self.builds = 0
@@ -28,8 +28,8 @@ class World:
     def source(self, service):
         return self.sh.root / service
 
-    def add(self, service, files=None):
-        source = self.sh.repository(service, files)
+    def add(self, service, files=None, url=None):
+        source = self.sh.repository(service, files, url)
         image = f"registry.example.test/{service}"
         self.merge(
             self.sh.json("add-service", service, "--image", image, "--ci", "none", cwd=source)
@@ -87,27 +87,31 @@ class World:
         self.sh.git(self.hld, "checkout", "-q", "--detach", "FETCH_HEAD")
         return self.hld
 
-    def published(self):
+    def published(self, environment="prod"):
         self.sh.git(self.manifests, "pull", "-q", "--ff-only", "origin", "main")
-        return objects_in(self.manifests / "prod")
+        return objects_in(self.manifests / environment)
 
     def values(self, service, ring):
         data = load(self.pull() / service / "config/common.yaml")
         return data["subcomponents"][f"{service}-{ring}"]["config"]
+
+    def configure(self, **settings):
+        """Replace these top-level settings in ringkit.yaml."""
+        return self.edit({"ringkit.yaml": lambda text: with_settings(text, **settings)})
 
     def entries(self, service):
         entries = load(self.pull() / service / "component.yaml")["subcomponents"] or []
         return {entry["name"]: entry for entry in entries}
 
 
-def prebuilt(sh, *services, shipped=(), settings=""):
+def prebuilt(sh, *services, shipped=(), settings="", init=()):
     """A World in which the first service has shipped these branches, in order.
 
     A worker builds each step of it once, and copies it after that. `settings` is added to
     ringkit.yaml after the services are, and before anything is shipped.
     """
     assert {path.name for path in sh.root.iterdir()} == {"home", "tmp"}, "call this first"
-    key = hashlib.sha256(json.dumps([services, shipped, settings]).encode()).hexdigest()
+    key = hashlib.sha256(json.dumps([services, shipped, settings, init]).encode()).hexdigest()
     saved = sh.root.with_name(f"world-{key[:12]}")
     if saved.exists():
         shutil.copytree(saved / "files", sh.root, symlinks=True, dirs_exist_ok=True)
@@ -115,19 +119,23 @@ def prebuilt(sh, *services, shipped=(), settings=""):
         world.sh, sh.env["RINGKIT_HLD"] = sh, world.hld_url
     else:
         if shipped:
-            world = prebuilt(sh, *services, shipped=shipped[:-1], settings=settings)
+            world = prebuilt(sh, *services, shipped=shipped[:-1], settings=settings, init=init)
             world.ship(services[0], shipped[-1])
         elif settings:
-            world = prebuilt(sh, *services)
+            world = prebuilt(sh, *services, init=init)
             world.edit({"ringkit.yaml": lambda text: text + settings})
         elif services:
-            world = prebuilt(sh, *services[:-1])
+            world = prebuilt(sh, *services[:-1], init=init)
             world.add(services[-1])
         else:
-            world = World(sh)
+            world = World(sh, init=init)
         shutil.copytree(sh.root, saved / "files", symlinks=True)
         write(saved, {"world": pickle.dumps(world)})
     return world
+
+
+def with_settings(text, **settings):
+    return yamlio.dump(yamlio.parse(text, "ringkit.yaml").data | settings)
 
 
 def load(path):

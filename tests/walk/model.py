@@ -6,26 +6,36 @@ from typing import NamedTuple
 from ringkit import yamlio
 
 SERVICES = ("cart", "pay")
+# Where each ring lives, in the walks with placement. In the others, all are in prod alone.
+PLACED = {"main": ["prod"], "canary": ["stage", "prod"], "feat": ["stage"]}
 
 
 class State(NamedTuple):
     tag: str
-    group: str
-    weight: int
+    group: str  # in prod; "" for a ring that does not live there
+    weight: int  # likewise
+    is_default: bool  # in any environment
     rest: str  # everything else that the HLD says about the ring
 
 
-def rings_at(sh, repository, commit):
-    """(service, ring) to its State."""
-    rings = {}
+def rings_at(sh, repository, commit, homes):
+    """(service, ring) to its State. `homes` has each ring's environments."""
+
+    def blocks(service, name):
+        path = f"{commit}:{service}/config/{name}.yaml"
+        text = sh.run("git", "show", path, cwd=repository, code=None).stdout
+        return (yamlio.parse(text, "config").data or {}).get("subcomponents") or {}
+
+    rings, environments = {}, sorted({each for own in homes.values() for each in own})
     for service in SERVICES:
-        text = sh.git(repository, "show", f"{commit}:{service}/config/common.yaml")
-        for name, block in (yamlio.parse(text, "config").data["subcomponents"] or {}).items():
-            values = block["config"]
-            state = State(
-                values["image"]["tag"], values["group"], values.get("weight", 0), str(block)
-            )
-            rings[service, name.removeprefix(f"{service}-")] = state
+        files = {name: blocks(service, name) for name in environments}
+        for entry, block in blocks(service, "common").items():
+            name, common = entry.removeprefix(f"{service}-"), block["config"]
+            values = {e: common | files[e].get(entry, {}).get("config", {}) for e in homes[name]}
+            prod = values.get("prod", {})
+            is_default = any(each["group"] == "*" for each in values.values())
+            audience = prod.get("group", ""), prod.get("weight", 0), is_default
+            rings[service, name] = State(common["image"]["tag"], *audience, str(values))
     return rings
 
 

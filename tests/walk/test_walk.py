@@ -12,7 +12,7 @@ SEEDS, STEPS = map(int, os.environ.get("RINGKIT_WALK", "2x40").split("x"))
 @pytest.mark.timeout(300 + 10 * STEPS)
 @pytest.mark.parametrize("seed", range(SEEDS))
 def test_the_promises_hold_at_every_step(sh, seed):
-    walker = Walker(sh, seed)
+    walker = Walker(sh, seed, placed=seed % 2 == 1)
     for _ in range(STEPS):
         walker.step()
     walker.publish()

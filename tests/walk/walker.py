@@ -16,6 +16,7 @@ WEIGHTS = {
     "release_late": 1,
     "promote": 3,
     "route": 3,
+    "set_values": 1,
     "rollback": 3,
     "back_out": 1,
     "merge": 6,
@@ -33,15 +34,21 @@ WEIGHTS = {
 
 
 class Walker:
-    def __init__(self, sh, seed):
+    def __init__(self, sh, seed, placed):
         self.sh, self.random = sh, random.Random(seed)
         self.world = world = prebuilt(sh, *model.SERVICES, shipped=("main", "canary"))
         world.ship("pay", "main")
         world.ship("pay", "canary")
         world.edit({"ringkit.yaml": lambda text: text + SETTINGS})
+        self.homes = model.PLACED if placed else {ring: ["prod"] for ring in RINGS}
+        self.environments = self.homes["canary"]
+        if placed:
+            rules = {name: {"environments": list(own)} for name, own in self.homes.items()}
+            rules["main"]["default"] = True
+            world.configure(environments=self.environments, rings=rules)
         self.remote = sh.root / "hld.git"
         self.commits = [self._tip()]
-        self.history = [model.rings_at(sh, self.remote, self.commits[0])]
+        self.history = [model.rings_at(sh, self.remote, self.commits[0], self.homes)]
         self.passed = {each.tag for each in model.audience(self.rings).values()}
         self.live = {}  # ring to its published tag
         self.was_published = set()  # (ring, tag), and (ring, tag, group, weight)
@@ -89,7 +96,7 @@ class Walker:
             self.named[id] |= set(named)
             if override:
                 self.overridden.add(id)
-            elif args[0] != "route":  # a second `route` adds to the open pull request
+            elif args[0] not in ("route", "set"):  # a second one adds to the open pull request
                 self.overridden.discard(id)
         self._absorb([id])
         return result
@@ -100,7 +107,7 @@ class Walker:
             return
         listing = ("rev-list", "--first-parent", "--reverse", f"{self.commits[-1]}..{tip}")
         for commit in self.sh.git(self.remote, *listing).split():
-            before, after = self.rings, model.rings_at(self.sh, self.remote, commit)
+            before, after = self.rings, model.rings_at(self.sh, self.remote, commit, self.homes)
             changed = {ring for ring in before | after if before.get(ring) != after.get(ring)}
             self.log.append(f"    HLD {[(r, after.get(r, ())[:3]) for r in sorted(changed)]}")
             id = None
@@ -121,7 +128,7 @@ class Walker:
     def _hold_to_its_name(self, id, changed, before, after):
         for ring in changed - self.named[id]:
             # Making one ring the default gives the old one a group of its own.
-            yielded = id.startswith(f"route/{ring[0]}/") and before[ring].group == "*"
+            yielded = id.startswith(f"route/{ring[0]}/") and before[ring].is_default
             assert yielded, f"{id} changed {ring}"
             assert before[ring].tag == after[ring].tag
         for ring in changed if id.startswith(("rollback/", "undo/")) else ():
@@ -168,6 +175,11 @@ class Walker:
         how = self._pick(["--default", "--weight=0", "--weight=30", "--weight=45"])
         how = "--default" if ring[1] == "main" else how
         self._propose([ring], "route", *ring, how, may_override=True)
+
+    def set_values(self):
+        ring = self._pick(self.rings)
+        where = self._pick([(), *(("--env", each) for each in self.homes[ring[1]])])
+        self._propose([ring], "set", *ring, *where, f"replicas={self._pick([1, 2, 3])}")
 
     def rollback(self):
         ring = self._pick(self.rings)
@@ -235,14 +247,17 @@ class Walker:
         """Whether the checkout is what is published now. `fork` is its last merged commit."""
         outcome = self._run("materialize", cwd=hld, code=code).get("outcome")
         self.world.published()
-        files = files_in(self.world.manifests / "prod")
-        del files[".gitkeep"]
-        live = model.tags_in(files)
+        folders = {each: files_in(self.world.manifests / each) for each in self.environments}
+        live = {
+            ring: tag for files in folders.values() for ring, tag in model.tags_in(files).items()
+        }
         if outcome not in ("published", "unchanged"):
             assert live == self.live
             return False
-        self.sh.ringkit("generate", "prod", cwd=hld)
-        assert files == files_in(hld / "generated/prod"), "it differs from a full render"
+        for name, files in folders.items():
+            self.sh.ringkit("generate", name, cwd=hld)
+            del files[".gitkeep"]
+            assert files == files_in(hld / "generated" / name), "it differs from a full render"
         shutil.rmtree(hld / "generated")
         if outcome == "published":
             if self.published_from in self.commits:
@@ -250,7 +265,10 @@ class Walker:
             self.published_from = fork
         edited = self.sh.git(hld, "status", "--porcelain")
         commit = self.sh.git(hld, "stash", "create") if edited else "HEAD"
-        rings = model.rings_at(self.sh, hld, commit)
+        rings = model.rings_at(self.sh, hld, commit, self.homes)
+        for name, files in folders.items():
+            placed = {ring: each.tag for ring, each in rings.items() if name in self.homes[ring[1]]}
+            assert model.tags_in(files) == placed, f"{name} has other rings than are placed there"
         for ring, state in model.audience(rings).items():
             soaked = self.live.get((ring[0], "canary")) == state.tag
             assert state.tag in self.passed or soaked, f"{ring} was published with {state.tag}"

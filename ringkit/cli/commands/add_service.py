@@ -31,6 +31,9 @@ from ringkit.workspace.workspace import Workspace
     metavar="N",
     help="The container's port. Default: 8080.",
 )
+@click.option(
+    "--namespace", metavar="NAME", help="The namespace of all its rings, whatever the source says."
+)
 @ci_option
 @click.option(
     "--chart",

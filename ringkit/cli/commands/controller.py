@@ -65,4 +65,10 @@ def _router_in(config: Path) -> RouterSettings:
             file=document.name,
             line=document.line("router", "type"),
         )
+    if settings.stable_services:
+        raise document.error(
+            "The controller does not write stable Services.",
+            "Set router.stableServices in the HLD's ringkit.yaml, and ringkit publishes them.",
+            *("router", "stableServices"),
+        )
     return settings

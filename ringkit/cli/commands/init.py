@@ -19,7 +19,7 @@ from ringkit.setup.init import InitOptions, init
 @click.option(
     "--manifests-branch",
     metavar="B",
-    help="Its branch. Without this, ringkit publishes to its default branch and sync/ names main.",
+    help="Its branch. Default: its default branch.",
 )
 @click.option(
     "--router",
@@ -28,6 +28,13 @@ from ringkit.setup.init import InitOptions, init
 )
 @click.option(
     "--host", "hosts", multiple=True, metavar="NAME", help="A host for the routes; repeatable."
+)
+@click.option(
+    "--env",
+    "environments",
+    multiple=True,
+    metavar="NAME",
+    help="An environment; repeatable. Builds go through several in the order given. Default: prod.",
 )
 @ci_option
 @click.option(

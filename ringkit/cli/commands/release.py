@@ -1,5 +1,6 @@
 """`ringkit release`."""
 
+from dataclasses import replace
 from typing import Any
 
 import click
@@ -38,4 +39,11 @@ from ringkit.steps.release import ReleaseOptions, release
 def command(rt: Runtime, **options: Any) -> Report:
     """Propose this build for the ring, or rings, that its branch feeds."""
     result = release(rt, ReleaseOptions(**options))
-    return proposal_report(*(result.rings or [result]), data=result)
+    report = proposal_report(*(result.rings or [result]), data=result)
+    addresses = [
+        f"{each.ring} in {each.environment}, once published: {each.url or each.curl}"
+        for proposal in result.rings
+        for each in proposal.addresses
+    ]
+    outputs = {**(report.outputs or {}), "url": result.url or ""}
+    return replace(report, text="\n".join([report.text, *addresses]), outputs=outputs)

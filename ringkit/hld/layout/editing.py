@@ -1,6 +1,6 @@
 """Adds, changes and removes the services and rings in an HLD's files."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,13 +18,15 @@ from ringkit.model.objects import dig, nested
 Values = Mapping[tuple[str, ...], Any]  # by path; None removes the key
 
 # Fabrikate and ringkit use these folders themselves.
-_RESERVED = ("config", "components", "generated", "sync", "ring-routes")
+_RESERVED = ("config", "components", "generated", "sync", "ring-routes", "ring-namespaces")
 
 
 @dataclass(frozen=True)
 class LayoutEditor:
     root: Path
-    environments: Sequence[Environment]  # those in which a new value must take effect
+    environments_with: Callable[
+        [RingId], Sequence[Environment]
+    ]  # where its values must take effect
 
     def add_service(self, name: str) -> None:
         layout = Layout(self.root)
@@ -85,7 +87,7 @@ class LayoutEditor:
         editor.save()
 
         for environment in (
-            each for each in self.environments if config in (*each.names, "common")
+            each for each in self.environments_with(ring) if config in (*each.names, "common")
         ):
             said = Layout(self.root, environment).service(ring.service).config.of(name, *at.chain)
             for path, value in values.items():
@@ -102,10 +104,24 @@ class LayoutEditor:
                         line=winner.document.line(*place),
                     )
 
+    def set_values_in(
+        self, ring: RingId, values: Values, environment: Environment, at: ValuesPath | None = None
+    ) -> None:
+        """Write to a config file that none of the ring's other environments reads."""
+        others = [each for each in self.environments_with(ring) if each != environment]
+        own = [name for name in environment.names if all(name not in e.names for e in others)]
+        if not own:
+            raise RingkitError(
+                f"{environment.folder} has no config file of its own, so {ring} cannot be "
+                "changed there alone.",
+                "Add a name to its stack in 'environments'.",
+            )
+        self.set_values(ring, values, at, own[0])
+
     def clear_overrides(self, ring: RingId, paths: Sequence[tuple[str, ...]]) -> None:
         """Remove these values from every file but the service's common config."""
         common = Layout(self.root).service(ring.service).files[1].shown
-        for environment in self.environments:
+        for environment in self.environments_with(ring):
             entry = Layout(self.root, environment).ring(ring)
             at = entry.values_path
             for layer in entry.config.of(*at.chain).layers:

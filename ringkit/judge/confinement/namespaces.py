@@ -14,8 +14,10 @@ def breaches(confined: Confined) -> Iterator[Breach]:
 
 
 def _allowed(confined: Confined) -> set[str]:
-    """Where the service's rings are, and where the HLD puts this one."""
+    """The one in ringkit.yaml; or else where the service's rings are, and the HLD puts this one."""
     state = confined.state
+    if given := confined.settings.namespace_of(confined.ring.service):
+        return {given}
     found = {state.entry.namespace} - {""} if state.entry else set()
     for sibling in confined.siblings:
         if sibling.audience:

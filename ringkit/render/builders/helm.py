@@ -3,8 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-import msgspec
-
 from ringkit import yamlio
 from ringkit.model.objects import nested
 from ringkit.render.builders.builder import Builder, Inputs, Leaf
@@ -31,9 +29,10 @@ class HelmBuilder(Builder[Path]):
         chart = self._chart(leaf)
         name, values = leaf.node.component.name, leaf.node.config.values
         namespace, inject = leaf.node.config.namespace
+        namespace = f"forced {leaf.node.namespace}" if leaf.node.namespace else namespace
         version, options = self.rt.helm.version(), leaf.settings.helm.options
         router = leaf.settings.router
-        routed = msgspec.to_builtins(router) if nested(values, "rollout") else router.type != "none"
+        routed = router.shaping if nested(values, "rollout") else router.type != "none"
         parts = (FORMAT, version, options, routed, chart.digest, name, namespace, inject, values)
         return Inputs(fingerprint(*parts), chart.references, chart.path)
 
@@ -44,7 +43,7 @@ class HelmBuilder(Builder[Path]):
             node.component.name,
             inputs.material,
             node.config.values,
-            namespace=namespace,
+            namespace=node.namespace or namespace,
             options=leaf.settings.helm.options,
             subject=node.origin,
         )
@@ -53,7 +52,7 @@ class HelmBuilder(Builder[Path]):
         if any(document.data == {} for document in documents):  # Fabrikate leaves these out.
             text = joined(document.text for document in documents if document.data != {})
             output = leaf.output(text, inputs.fingerprint)
-        output = amended(output, router, namespace if inject else "")
+        output = amended(output, router, namespace if inject else "", forced=node.namespace)
         if not nested(node.config.values, "rollout"):
             return output
         from ringkit.render.rollouts import rolling  # The engines are slow to import.

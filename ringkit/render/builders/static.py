@@ -45,7 +45,8 @@ class StaticBuilder(Builder[str]):
         return Inputs(digest(content), references, _text({url: yamlio.decode(content, url)}))
 
     def render(self, leaf: Leaf, inputs: Inputs[str]) -> Output:
-        return amended(leaf.output(inputs.material, inputs.fingerprint), leaf.settings.router)
+        output = leaf.output(inputs.material, inputs.fingerprint)
+        return amended(output, leaf.settings.router, forced=leaf.node.namespace)
 
 
 def _url(leaf: Leaf) -> str:

@@ -30,7 +30,7 @@ def render(table: RouteTable, settings: RouterSettings) -> list[Object]:
     return [
         base.route_object(
             MAPPING,
-            f"{share.ring.name}-{short_hash(host, label)}",
+            f"{share.ring.name}-{short_hash(host, label + table.alias)}",
             table,
             settings,
             {

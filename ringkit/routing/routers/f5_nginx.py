@@ -7,7 +7,7 @@ from typing import Any
 
 from ringkit.model.objects import dig, walk
 from ringkit.model.routing import Match, Ring, RouterSettings, RouteTable, Split, short_hash
-from ringkit.routing import patterns
+from ringkit.routing import aliases, patterns
 from ringkit.routing.features import Feature
 from ringkit.routing.routers import base
 from ringkit.routing.routers.base import BackendRef, Inexpressible, Kind, Object, Router
@@ -57,7 +57,7 @@ def _server(host: str, tables: list[RouteTable], settings: RouterSettings) -> Ob
     spec = base.non_empty(
         ingressClassName=settings.ingress_class,
         host=host,
-        tls=base.non_empty(secret=settings.tls_secret),
+        tls=base.non_empty(secret=aliases.settings_for(tables[0], settings).tls_secret),
         routes=[{"path": path, "route": route} for path, route in routes.items()],
     )
     return base.make(VIRTUAL_SERVER, host, namespace, spec, annotations=settings.annotations)

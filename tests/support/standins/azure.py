@@ -18,6 +18,8 @@ ROUTES = {
         "statuses",
         REPOSITORY + "/commits/{commitId}/statuses",
     ),
+    "d43911ee-6958-46b0-a42b-8445b8a0d004": ("pullRequestIterations", PULL + "/iterations"),
+    "ab6e2e5d-a0b7-4153-b64a-a4efe0d49449": ("pullRequestThreads", PULL + "/threads"),
     "c23ddff5-229c-4d04-a80b-0fdce9f360c8": ("evaluations", EVALUATIONS),
     "46aecb7a-5d2c-4647-897b-0209505a9fe4": ("evaluations", EVALUATIONS + "/{evaluationId}"),
 }
@@ -36,6 +38,19 @@ def listed(items):
     return 200, {"count": len(items), "value": items}
 
 
+def vote_of(review):
+    return 10 if review.approves else -10
+
+
+def vote_thread(review):
+    said = {"ThreadType": "VoteUpdate", "VoteResult": str(vote_of(review)), "VotedByIdentity": "1"}
+    return {
+        "publishedDate": review.time,
+        "properties": {f"CodeReview{key}": {"$value": value} for key, value in said.items()},
+        "identities": {"1": {"id": review.user}},
+    }
+
+
 def short(ref):
     if not ref.startswith("refs/heads/"):
         raise refusal(400, "InvalidArgumentValue", "Not a full ref name.")
@@ -46,6 +61,7 @@ class AzureRepos(StandIn):
     name = "azure"
     clone_path = "/acme/Ring%20Project/_git/{}"
     reviewer = "22222222-2222-2222-2222-222222222222"
+    team = "33333333-3333-3333-3333-333333333333"
     schemes = ("Basic", "Bearer")
     unauthorized = (203, b"<html>Sign in</html>", {"Content-Type": "text/html"})
 
@@ -81,6 +97,9 @@ class AzureRepos(StandIn):
                     [
                         {
                             "evaluationId": f"{name}.{number}.{rule}",
+                            "status": "rejected"
+                            if self.pull(repo, number).check_failed
+                            else "queued",
                             "configuration": {"type": {"id": POLICIES[rule]}},
                         }
                         for rule in repo.rules.get(self.pull(repo, number).base, [])
@@ -90,7 +109,9 @@ class AzureRepos(StandIn):
                 method == "PATCH"
             ):
                 name, number, rule = id.split(".")
-                self.pull(self.repositories[name], number).met.pop(rule, None)
+                pull = self.pull(self.repositories[name], number)
+                pull.met.pop(rule, None)
+                pull.check_failed = False
                 return 200, {"evaluationId": id, "status": "queued"}
         return None
 
@@ -124,7 +145,17 @@ class AzureRepos(StandIn):
                 return 200, body
             case ["PUT", _, "reviewers", reviewer]:
                 pull.reviewers.append(reviewer)
+                pull.required += [reviewer] if body.get("isRequired") else []
                 return 200, {"id": reviewer, "vote": 0}
+            case ["GET", _, "iterations"]:
+                return listed(
+                    [
+                        {"id": n, "sourceRefCommit": {"commitId": commit}, "createdDate": time}
+                        for n, (commit, time) in enumerate(pull.pushes, 1)
+                    ]
+                )
+            case ["GET", _, "threads"]:
+                return listed([vote_thread(each) for each in pull.reviews])
         return None
 
     def patch(self, repo, pull, body):
@@ -167,5 +198,12 @@ class AzureRepos(StandIn):
             "forkSource": {"name": f"refs/heads/{pull.branch}"} if pull.fork else None,
             "autoCompleteSetBy": pull.scheduled and {"id": CALLER},
             "labels": [{"name": name} for name in pull.labels],
-            "reviewers": [{"id": id, "vote": 0} for id in pull.reviewers],
+            "reviewers": self.reviewers_of(pull),
         }
+
+    def reviewers_of(self, pull):
+        """Votes outlast a push. A member's vote also counts for a group that is a reviewer."""
+        groups = [{"id": id} for id in {self.team} & set(pull.reviewers)]
+        votes = {each.user: {"vote": vote_of(each), "votedFor": groups} for each in pull.reviews}
+        ids = dict.fromkeys([*pull.reviewers, *votes])
+        return [{"id": id, "vote": 0} | votes.get(id, {}) for id in ids]

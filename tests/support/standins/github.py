@@ -25,6 +25,8 @@ class GitHub(StandIn):
             case ["api", "graphql"]:
                 problem = self.mutate(body["query"], body["variables"]["input"])
                 return 200, {"errors": [{"message": problem}]} if problem else {"data": {}}
+            case ["api", "v3", "orgs", "acme", "teams", "sre", "members"]:
+                return self.page([{"login": self.reviewer}], query)
             case ["api", "v3", "repos", "acme", name, *rest] if name in self.repositories:
                 return self.rest(self.repositories[name], [method, *rest], query, body)
         return None
@@ -41,6 +43,25 @@ class GitHub(StandIn):
                     raise invalid("description is too long (maximum is 140 characters)")
                 repo.statuses.append((commit, body))
                 return 201, body
+            case ["GET", "pulls", _, "reviews"]:
+                states = {True: "APPROVED", False: "CHANGES_REQUESTED"}
+                reviews = [
+                    {"user": {"login": each.user}, "state": state, "commit_id": each.commit}
+                    for each in pull.reviews
+                    for state in (states[each.approves], "COMMENTED")
+                ]
+                return self.page(reviews, query)
+            case ["GET", "actions", "runs"]:
+                runs = [
+                    {"id": each.number, "name": "ringkit check", "conclusion": conclusion}
+                    for each in repo.pulls
+                    for conclusion in ["failure" if each.check_failed else "success"]
+                    if each.head == query["head_sha"]
+                ]
+                return 200, {"total_count": len(runs), "workflow_runs": runs}
+            case ["POST", "actions", "runs", number, "rerun"]:
+                self.pull(repo, number).check_failed = False
+                return 201, {}
             case ["GET", "pulls"]:
                 branch = query.get("head", "").partition(":")[2] or None
                 return self.page([self.show(repo, one) for one in repo.open(branch)], query)

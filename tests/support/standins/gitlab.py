@@ -14,6 +14,8 @@ class GitLab(StandIn):
         match parts:
             case ["api", "v4", "users"]:
                 return 200, [{"id": 7}] if query["username"] == self.reviewer else []
+            case ["api", "v4", "groups", "acme/sre", "members", "all"]:
+                return self.page([{"username": self.reviewer}], query)
             case ["api", "v4", "projects", project, "merge_requests", *rest]:
                 group, _, name = project.rpartition("/")
                 if group == "acme/platform" and name in self.repositories:
@@ -31,6 +33,9 @@ class GitLab(StandIn):
             case ["GET", "repository", "commits", commit, "statuses"]:
                 named = (s for s in repo.latest_statuses(commit) if s["name"] == query["name"])
                 return self.page([each | {"status": each["state"]} for each in named], query)
+            case ["POST", "pipelines", number, "retry"]:
+                self.pull(repo, number).check_failed = False
+                return 201, {"status": "pending"}
             case ["POST", "statuses", commit]:
                 latest = {each["name"]: each["state"] for each in repo.latest_statuses(commit)}
                 if latest.get(body["name"]) == body["state"] == "pending":
@@ -55,6 +60,27 @@ class GitLab(StandIn):
                 return 201, self.show(repo, repo.add(*ends, body["title"], body["description"]))
             case ["GET", _]:
                 pass
+            case ["GET", _, "approvals"]:  # as on the free tier, a push resets none
+                latest = {each.user: each.approves for each in pull.reviews}
+                users = [{"user": {"username": user}} for user in latest if latest[user]]
+                return 200, {"approved_by": users}
+            case ["GET", _, "versions"]:
+                versions = [
+                    {"id": n, "head_commit_sha": commit, "created_at": time}
+                    for n, (commit, time) in enumerate(pull.pushes)
+                ]
+                return self.page(versions[::-1], query)
+            case ["GET", _, "notes"]:
+                notes = [
+                    {
+                        "system": True,
+                        "body": f"{'' if each.approves else 'un'}approved this merge request",
+                        "author": {"username": each.user},
+                        "created_at": each.time,
+                    }
+                    for each in pull.reviews
+                ]
+                return self.page(notes[::-1], query)
             case ["PUT", _]:
                 pull.title = body.get("title", pull.title)
                 pull.body = body.get("description", pull.body)
@@ -107,6 +133,7 @@ class GitLab(StandIn):
             "head_pipeline": {
                 "id": pull.number,
                 "sha": pull.head,
+                "status": "failed" if pull.check_failed else "running",
                 "ref": f"refs/merge-requests/{pull.number}/head",
             },
             "labels": pull.labels,

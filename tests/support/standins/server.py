@@ -6,8 +6,10 @@ import os
 import subprocess
 import threading
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"} | {
@@ -19,6 +21,17 @@ GIT_ENV = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1"} | {
 
 class Refusal(Exception):
     """Ends a call with (status, body)."""
+
+
+class Review(NamedTuple):
+    user: str
+    approves: bool
+    commit: str
+    time: str
+
+
+def now():
+    return datetime.now(UTC).isoformat()
 
 
 @dataclass
@@ -40,6 +53,10 @@ class Pull:
     tree: str | None = None
     checking: bool = True
     merged_as: str | None = None
+    reviews: list = field(default_factory=list)  # Review, oldest first
+    pushes: list = field(default_factory=list)  # (commit, time), oldest first
+    required: list = field(default_factory=list)  # of its reviewers
+    check_failed: bool = False  # until the forge is asked to run it again
 
 
 class Repository:
@@ -63,20 +80,28 @@ class Repository:
 
     def add(self, branch, base, title, body, fork=False):
         pull = Pull(len(self.pulls) + 1, branch, base, title, body, self.tip(branch), fork=fork)
+        pull.pushes.append((pull.head, now()))
         self.pulls.append(pull)
         return pull
 
     def open(self, branch=None, base=None):
         found = [pull for pull in reversed(self.pulls) if pull.state == "open"]
+        for pull in found:
+            self._follow(pull)
         return [p for p in found if branch in (None, p.branch) and base in (None, p.base)]
 
     def duplicate(self, branch, base):
         return any(not pull.fork for pull in self.open(branch, base))
 
+    def _follow(self, pull):
+        pull.head = self.tip(pull.branch) or pull.head
+        if pull.head != pull.pushes[-1][0]:
+            pull.pushes.append((pull.head, now()))
+
     def refresh(self, pull):
         """As on the real forges, the first look after a push finds the answer not yet ready."""
         if pull.state == "open":
-            pull.head = self.tip(pull.branch) or pull.head
+            self._follow(pull)
             tips = (self.tip(pull.base), pull.head)
             pull.checking, pull.checked = tips != pull.checked, tips
             if pull.checking:
@@ -109,6 +134,7 @@ class Repository:
 class StandIn:
     token = "stand-in-token-0123456789"
     reviewer = "reviewer"
+    team = "acme/sre"  # the reviewer is its only member
     page_size = 2
     headers = ()
     expected_headers = ()
@@ -166,7 +192,23 @@ class StandIn:
         hook.write_text(f"#!/bin/sh\nif {tests}; then echo protected branch; exit 1; fi\n")
         hook.chmod(0o755)
 
+    def review(self, url, number, approves=True):
+        with self._lock:
+            repository = self.repository(url)
+            pull = repository.pulls[int(number) - 1]
+            repository.refresh(pull)
+            pull.reviews.append(Review(self.reviewer, approves, pull.head, now()))
+
+    def open_pull(self, url, branch):
+        """A person's pull request. Returns its number."""
+        return self.repository(url).add(branch, "main", "By hand", "").number
+
+    def links(self, url, commit):
+        statuses = self.repository(url).statuses_of(commit)
+        return [each.get("target_url") or each["targetUrl"] for each in statuses]
+
     def approve(self, url, number):
+        self.review(url, number)
         self._meet(url, number, "approval")
 
     def pass_build(self, url, number):

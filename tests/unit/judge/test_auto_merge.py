@@ -2,7 +2,7 @@ import pytest
 
 from ringkit.judge.auto_merge import obstacles
 from ringkit.model.ids import RingId
-from ringkit.model.routing import RouterSettings
+from ringkit.model.settings import Settings
 from tests.support.renderings import effects, rendering, ring, thing
 
 MAIN, BETA = ring("main", group="*"), ring("beta")
@@ -37,7 +37,7 @@ def test_what_keeps_a_change_to_one_ring_from_merging_by_itself(before, after, w
         obstacles(
             effects(rendering(*before), rendering(*after)),
             [RingId("cart", "beta")],
-            RouterSettings(),
+            Settings(),
         )
     )
     assert why in found[0] if why else not found

@@ -6,6 +6,7 @@ import pytest
 from ringkit.base.errors import RingkitError
 from ringkit.model.objects import Manifest, ObjectId
 from ringkit.model.routing import SETTINGS_OF
+from ringkit.routing import aliases
 from ringkit.routing.backends import backends_of
 from ringkit.routing.features import Feature
 from ringkit.routing.generate import route_files
@@ -188,3 +189,22 @@ def test_the_starter_settings_work_as_they_stand(type):
 def test_an_unknown_router_gets_a_suggestion():
     with pytest.raises(RingkitError, match="Did you mean 'traefik'"):
         starter_settings("trafik")
+
+
+@pytest.mark.parametrize("type", ROUTERS)
+def test_a_preview_and_an_internal_host_get_objects_of_their_own(type):
+    rings = [MAIN, ring("x", "x"), ring("main", "*", service="home", path="/", hosts=["home.test"])]
+    settings = fully_set(type)
+    table = tables(rings, settings)[0]
+    preview = aliases.preview(table, rings[1], "x.preview.test")
+    files = route_files(rings, settings, previews=[preview])
+    objects = [each for file in files.values() for each in file]
+    assert len({Manifest(each, "").id for each in objects}) == len(objects)
+    own = [each for each in objects if "x.preview.test" in str(each)]
+    assert {name for each in own for _, name, _ in backends_of(each)} == {"cart-v1-x"}
+    inner = str([each for each in objects if "router.edge.svc" in str(each)])
+    assert ("home/v1" in inner, "cart-v1-x" in inner, "our-certificate" in inner) == (
+        True,
+        True,
+        False,
+    )

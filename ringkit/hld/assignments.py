@@ -1,4 +1,4 @@
-"""Reads what `fab set` is to set, from its arguments or its --file. Every value is text."""
+"""Reads KEY=VALUE, from a command's arguments or a file. Every value is text."""
 
 import csv
 import re

@@ -1,0 +1,44 @@
+"""The further addresses of a service: the router's internal hosts, and each ring's own host."""
+
+from dataclasses import replace
+
+import msgspec
+
+from ringkit.model.routing import DEFAULT_GROUP, Ring, RouterSettings, RouteTable, Share, short_hash
+
+_INTERNAL = "internal"
+
+
+def internal(table: RouteTable, settings: RouterSettings) -> list[RouteTable]:
+    """The same rules on the internal hosts, which all services share."""
+    hosts = tuple(sorted(set(settings.internal_hosts) - set(table.hosts)))
+    if not hosts:
+        return []
+    # On hosts of its own, a service may have a path that others have too, such as "/".
+    usual, own_hosts = f"/{table.service}/{table.version}", (table.default or table.rings[0]).hosts
+    if own_hosts and table.path != usual:
+        table = replace(table, path=usual, strip_path=True)
+    return [replace(table, hosts=hosts, alias=_INTERNAL)]
+
+
+def preview(table: RouteTable, ring: Ring, host: str, at_root: bool = False) -> RouteTable:
+    """One ring alone, on its own host: at the service's path, or at "/"."""
+    alone = replace(ring, group=DEFAULT_GROUP, matches=(), match_percent=100, weight=0)
+    if at_root:
+        table = replace(table, path="/", strip_path=False)
+    return replace(
+        table,
+        hosts=(host,),
+        rings=(alone,),
+        default=alone,
+        rules=(),
+        rest=(Share(alone, 100),),
+        alias=f"preview-{short_hash(ring.name, table.path)}",
+    )
+
+
+def settings_for(table: RouteTable, settings: RouterSettings) -> RouterSettings:
+    """An internal host has no certificate, so it is served without TLS."""
+    if table.alias != _INTERNAL:
+        return settings
+    return msgspec.structs.replace(settings, tls_secret=None, cert_resolver=None)
