@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from ringkit.model.builds import Build
-from ringkit.model.timeline import backed_out
+from ringkit.model.timeline import backed_out, states_of
 
 
 class Commits(Protocol):
@@ -73,6 +73,7 @@ def is_held(commits: Commits, build: Build, current: Build, holds: Sequence[Buil
 
 def earlier_builds(past: Sequence[Build], current: Build, held: Sequence[Build]) -> list[int]:
     """The builds that a rollback may return to, as indexes into `past`. Both are newest first."""
-    identities = [each.identity for each in past]
-    gone = backed_out(reversed(identities)).ever | {each.identity for each in (current, *held)}
+    identities = states_of(reversed(past))[::-1]
+    now = (state for state, each in zip(identities, past, strict=True) if each == current)
+    gone = {*backed_out(reversed(identities)).ever, *now, *(b.identity for b in (current, *held))}
     return [n for n, identity in enumerate(identities) if identity not in gone]

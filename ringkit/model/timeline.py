@@ -3,6 +3,8 @@
 from collections.abc import Hashable, Iterable
 from typing import Generic, NamedTuple, TypeVar
 
+from ringkit.model.builds import Build
+
 State = TypeVar("State", bound=Hashable)
 
 
@@ -26,3 +28,17 @@ def backed_out(states: Iterable[State]) -> BackedOut[State]:
             kept.append(state)
             lately.clear()
     return BackedOut(frozenset(ever), frozenset(lately))
+
+
+def states_of(builds: Iterable[Build]) -> list[str]:
+    """Each build's identity, oldest first.
+
+    Setting only the image back by hand keeps the newer commit. It counts as the earlier build.
+    """
+    first_with: dict[str, str] = {}
+    states, commit = [], None
+    for build in builds:
+        earlier = first_with.setdefault(build.image, build.identity)
+        states.append(earlier if build.commit == commit else build.identity)
+        commit = build.commit
+    return states

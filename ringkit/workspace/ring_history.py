@@ -10,7 +10,7 @@ from ringkit.hld.layout import RingEntry, ring_in
 from ringkit.hld.pins import Pins, parse_pins, pins_path
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
-from ringkit.model.timeline import backed_out
+from ringkit.model.timeline import backed_out, states_of
 from ringkit.workspace.snapshot import Snapshot
 
 
@@ -83,7 +83,7 @@ def name_in_pods(hld: Snapshot, ring: RingId) -> str:
 
 def backed_out_of(hld: Snapshot, ring: RingId) -> set[str]:
     """The identities of all builds that were ever taken back, by `rollback` or by a revert."""
-    past = (each.build.identity for each in reversed(builds_of(hld, ring)))
+    past = states_of(each.build for each in reversed(builds_of(hld, ring)))
     return {*backed_out(past).ever, *(each.identity for each in noted_holds(hld, ring))}
 
 
@@ -97,7 +97,7 @@ def was_backed_out(hld: Snapshot, ring: RingId, build: Build) -> bool:
 def holds_on(hld: Snapshot, ring: RingId) -> list[Build]:
     """The builds that were backed out since the ring last had a new one."""
     past = [each.build for each in builds_of(hld, ring, hld.layout().ring(ring).build)]
-    lately = backed_out(each.identity for each in reversed(past)).lately
+    lately = backed_out(states_of(reversed(past))).lately
     return [*noted_holds(hld, ring), *(each for each in past if each.identity in lately)]
 
 

@@ -105,6 +105,10 @@ def test_on_plain_git_it_never_merges_by_itself_and_is_not_published_unmerged(sh
     text = (world.pull() / "ringkit.yaml").read_text()
     write(
         world.hld,
-        {"ringkit.yaml": with_settings(text, router={"type": "traefik", "hosts": ["a.test"]})},
+        {
+            "ringkit.yaml": with_settings(
+                text, router={"type": "traefik", "hosts": ["a.test"], "stableServices": True}
+            )
+        },
     )
     assert "who reaches cart/main" in sh.ringkit("check", cwd=world.hld).stderr

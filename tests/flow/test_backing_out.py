@@ -248,3 +248,10 @@ def test_a_side_branch_cannot_publish_an_older_build(sh):
     revert(world, push=False)
     refused = sh.json("materialize", cwd=world.hld, code=1)
     assert "cart-main-1 over the newer cart-main-2" in refused["error"]["cause"]
+
+
+def test_setting_only_the_tag_back_by_hand_counts_as_a_rollback(sh):
+    world = prebuilt(sh, "cart", shipped=("main", "main", "main"))
+    world.edit({"cart/config/common.yaml": lambda text: text.replace("-main-3", "-main-2")})
+    assert world.release("cart")["outcome"] == "skipped"
+    assert sh.json("rollback", "cart", "main")["title"].endswith("cart-main-1")

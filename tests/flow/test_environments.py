@@ -164,6 +164,7 @@ def test_route_moves_the_default_only_in_the_environments_of_the_ring_that_it_na
     assert everywhere(world) == before
 
     world.ship("cart", "main")
+    world.publish()
     body = promote(world, "staging")["body"]
     assert body.count("**changed** `Deployment") == 1
     assert "`Deployment cart-v1-live (prod-eu, prod-us)`" in body

@@ -25,6 +25,21 @@ def test_the_tutorial_runs_and_prints_what_it_shows(sh):
     assert "cart/canary still serves" in warning
 
 
+def test_the_example_of_waves_runs_and_prints_what_it_shows(sh):
+    first, *rest = blocks("docs/environments.md", "sh")
+    settings, migrated = blocks("docs/environments.md", "yaml")
+    write(sh.root, {"empty/settings.yaml": settings})
+    editing = (
+        "sed -i '/^environments:/,$d' hld/ringkit.yaml; cat settings.yaml >> hld/ringkit.yaml\n"
+    )
+    done = sh.run("sh", "-euc", "".join([first, editing, *rest]), cwd=sh.root / "empty")
+    assert [
+        text for text in blocks("docs/environments.md", "text") if text not in done.stdout
+    ] == []
+    assert "warning" not in done.stderr
+    assert read_settings(write(sh.root, {"ringkit.yaml": migrated})).default_in("prod") == "main"
+
+
 def test_the_policy_example_is_valid(tmp_path):
     (example,) = blocks("docs/promotion.md", "yaml")
     assert read_settings(write(tmp_path, {"ringkit.yaml": example})).gates["main"].soak == "1d"

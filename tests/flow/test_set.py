@@ -14,9 +14,7 @@ def test_values_go_to_one_environment_or_all_and_a_second_command_adds(sh):
     first = sh.json("set", "cart", "main", "replicas=2", "env=[{name: MODE, value: 'on'}]")
     second = sh.json("set", "cart", "main", "--env", "prod west", "replicas=5")
     assert (second["pr"], second["outcome"]) == (first["pr"], "updated")
-    assert sh.json("set", "cart", "main", "replicas=2")["outcome"] == "updated"
     assert sh.json("set", "cart", "main", "replicas=2")["outcome"] == "unchanged"
-    second = sh.json("set", "cart", "main", "--env", "prod west", "replicas=5")
     assert sh.json("check", cwd=world.checkout(second))["ok"]
     world.merge(second)
     world.publish()

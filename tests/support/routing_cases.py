@@ -150,7 +150,7 @@ HOST = "shop.example.test"
 SETTINGS = {
     "hosts": ([HOST, "b.example.test"], "b.example.test"),
     "internalHosts": (["router.edge.svc"], "router.edge.svc"),
-    "stableServices": (True, "'name': 'cart-v1', 'namespace'"),
+    "stableServices": (True, "'kind': 'Service', 'metadata': {'name': 'cart-v1',"),
     "groupHeader": ("x-audience", "x-audience"),
     "annotations": ({"example.test/team": "checkout"}, "checkout"),
     "tlsSecret": ("our-certificate", "our-certificate"),
