@@ -75,7 +75,8 @@ class LayoutEditor:
         """Write to the service's file config/CONFIG. Refuses where a stronger file would win."""
         layout, name = Layout(self.root), entry_name(ring)
         at = at or layout.ring(ring).values_path
-        file = config_file(layout.service(ring.service).folder, config)
+        folder = layout.service(ring.service).folder
+        file = config_file(folder, config)
         editor = self._editor(file)
         for path, value in values.items():
             keys = (*as_spelt(editor.document, at.keys(name)), *path)
@@ -90,10 +91,12 @@ class LayoutEditor:
             each for each in self.environments_with(ring) if config in (*each.names, "common")
         ):
             said = Layout(self.root, environment).service(ring.service).config.of(name, *at.chain)
+            stack = (*environment.names, "common")
+            weaker = {config_file(folder, each).shown for each in stack[stack.index(config) :]}
             for path, value in values.items():
                 keys = (*at.prefix, *path)
                 winner = said.winner(*keys)
-                outranked = winner and winner.document.name != file.shown
+                outranked = winner and winner.document.name not in weaker
                 if winner and outranked and dig(said.values, *keys) != value:
                     place = winner.place("config", *keys)
                     raise RingkitError(
