@@ -9,7 +9,7 @@ from ringkit.hld.layout import origin_of, ring_at
 from ringkit.hld.settings import FILE
 from ringkit.model.objects import Finding
 from ringkit.model.placement import RingRule
-from ringkit.model.routing import Ring, RouterSettings, RouteTable
+from ringkit.model.routing import Ring, RouteTable
 from ringkit.model.settings import Settings
 from ringkit.render.rendering import ROUTES, Output, within
 from ringkit.routing import aliases
@@ -47,9 +47,11 @@ def previews_of(
 
     tables: list[RouteTable] = []
     hosts, findings = {}, []
-    sharing, in_use = Counter(host for *_, host in wanted), _hosts_in_use(every, outputs, router)
+    sharing = Counter(host for *_, host in wanted)
+    used = {*router.hosts, *router.internal_hosts, *(h for each in every for h in each.hosts)}
     for table, ring, rule, host in wanted:
-        if host in in_use or any((t.hosts, t.path) == ((host,), table.path) for t in tables):
+        previewed = any((each.hosts, each.path) == ((host,), table.path) for each in tables)
+        if previewed or host in used or _is_in_a_route(host, outputs):
             message = f"The preview host of {ring.name}, {host}, is in use by another route."
             remedy = "Rename the ring's branch, or change previewHost."
             findings.append(Finding("route-conflict", message, remedy, ring.file, ring.line))
@@ -62,11 +64,8 @@ def previews_of(
     return Previews(tuple(tables), hosts, tuple(findings))
 
 
-def _hosts_in_use(
-    every: Sequence[RouteTable], outputs: Mapping[str, Output], router: RouterSettings
-) -> set[str]:
-    """Routes that ringkit did not write have many shapes, so any word in one counts."""
-    manifests = (m for each in outputs.values() if each.origin != ROUTES for m in each.manifests)
-    routes = (str(each.data) for each in manifests if backends_of(each.data))
-    words = {word for text in routes for word in re.findall(r"[-a-z0-9.]+", text)}
-    return {*words, *router.hosts, *router.internal_hosts, *(h for t in every for h in t.hosts)}
+def _is_in_a_route(host: str, outputs: Mapping[str, Output]) -> bool:
+    """Routes that ringkit did not write have many shapes, so any mention in one counts."""
+    naming = (each for each in outputs.values() if each.origin != ROUTES and host in each.text)
+    routes = (str(m.data) for each in naming for m in each.manifests if backends_of(m.data))
+    return any(host in re.findall(r"[-a-z0-9.]+", text) for text in routes)
