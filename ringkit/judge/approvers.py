@@ -6,7 +6,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from ringkit.judge.effects import Effects, RingEffect
-from ringkit.model.ids import RingId
+from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import ObjectId
 from ringkit.model.routing import Ring, RouterSettings, RouteTable
 from ringkit.model.settings import Gates, Settings
@@ -84,11 +84,18 @@ def loosened_policies(
             yield Need(approvers, f"it loosens the {what} of the ring {name}")
 
 
+def dropped_environments(base: Settings, head: Settings) -> list[str]:
+    old, new = ([Environment.named(n).folder for n in s.environment_names] for s in (base, head))
+    return [folder for folder in old if folder not in (new or ["prod"])]
+
+
 def _loosened(ring: str, base: Settings, head: Settings) -> str | None:
     old, new = base.rule_of(ring), head.rule_of(ring)
     fewer = bool(new.approvers) and set(new.approvers) <= set(old.approvers)
     if new != old and not (fewer and replace(new, approvers=old.approvers) == old):
         return "rule"
+    if any(base.places(ring, folder) for folder in dropped_environments(base, head)):
+        return "environments"
     if not head.gates.get(ring, Gates()).covers(base.gates.get(ring, Gates())):
         return "gates"
     was, now = (s.order[: s.order.index(ring)] if ring in s.order else () for s in (base, head))

@@ -24,6 +24,7 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
     # A ring that has both a rule and a place in the order is one that promotions will make.
     known |= settings.rings.keys() & set(settings.order)
     yield from _unknown_services(hld)
+    yield from _misspelt_in_branches(hld)
     for services in ([likely], None):
         known |= {ring.ring for ring in hld.layout().readable_rings(services)} if places else set()
         places = [(name, keys) for name, keys in places if not _matches(name, known, keys[0])]
@@ -36,6 +37,19 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
         message = f"'{name}' in {keys[0]} matches no ring, and no rule in 'branches' gives one."
         remedy = f"{near} If that ring is still to come, ignore this.".strip()
         yield Finding("unknown-ring", message, remedy, FILE, line)
+
+
+def _misspelt_in_branches(hld: Hld) -> Iterator[Finding]:
+    """A rule may make any ring, so only a near miss of a placed ring that nothing feeds counts."""
+    settings = hld.settings
+    fed = {ring for rule in settings.branches for ring in rule.rings or ()}
+    unfed = [ring for ring in settings.order[:1] if ring in settings.rings and ring not in fed]
+    for index, rule in enumerate(settings.branches):
+        for name in (each for each in rule.rings or () if each not in settings.rings):
+            if (near := suggest(name, unfed)).startswith("Did"):
+                line = yamlio.load(hld.root / FILE, FILE).line("branches", index)
+                message = f"'{name}' in branches has no rule, and nothing feeds '{unfed[0]}'."
+                yield Finding("unknown-ring", message, near, FILE, line)
 
 
 def _unknown_services(hld: Hld) -> Iterator[Finding]:

@@ -35,7 +35,9 @@ class RecordedPast:
             return False
         if new.pins != ring_history.last_pins(self.base, ring, new.build):
             return False
-        return self.was_published(ring, new.build, folder)
+        # An environment that the ring has joined since must not keep the others from going back.
+        folders = {folder, *(each.folder for each in self.base.environments_with(ring))}
+        return any(self.was_published(ring, new.build, each) for each in sorted(folders))
 
     def had_files(self, folder: str, effect: RingEffect) -> bool:
         if not (published := self._published(folder)) or self._was_backed_out(effect):

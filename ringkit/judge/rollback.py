@@ -14,7 +14,7 @@ class Past(Protocol):
         """Whether its new files were published there, and never backed out."""
 
     def had_build(self, folder: str, effect: RingEffect) -> bool:
-        """Whether its new build was published there, and never backed out."""
+        """Whether its new build was published in one of its environments, and never backed out."""
 
     def had_one_build(self, effect: RingEffect) -> bool: ...
 

@@ -242,8 +242,12 @@ class Settings(Section, frozen=True):
         return None
 
     def is_wave(self, ring: str) -> bool:
-        """Whether it is an environment's default ring that builds reach by promotion."""
-        return self.rule_of(ring).default and self.ring_before(ring) is not None
+        """Whether it is a later step of the order, which a branch must not reach by its name."""
+        rule, before = self.rule_of(ring), self.ring_before(ring)
+        if before is None:
+            return False
+        elsewhere = set(rule.environments or ()) - set(self.rule_of(before).environments or ())
+        return rule.default or bool(elsewhere and self.rule_of(before).environments)
 
     def named_rings(self, service: str) -> set[str]:
         """Rings that only the branches of a rule may feed."""

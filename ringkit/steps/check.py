@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import Verdict
+from ringkit.judge.approvers import dropped_environments
 from ringkit.judge.gate_result import GateResult
 from ringkit.judge.judgement import judge
 from ringkit.judge.names import unknown_names
@@ -102,6 +103,12 @@ def _judged(
     workspace.require_affected_services()
     gates = judgement.gates if changes else []
     found = [finding for each in gates for finding in each.findings()]
+    for folder in dropped_environments(workspace.fork.settings, local.settings):
+        log.warning(
+            "%s/ is no longer rendered. It stays in the manifest repository as it is, and its "
+            "cluster keeps running it, until you delete it there.",
+            folder,
+        )
     unapproved, reviewed = approval_findings(workspace, local, judgement.needs if changes else ())
     found += [*unapproved, *(judgement.lost_defaults if changes else ())]
     own = Verdict.of([*found, *undeclared_changes(workspace, workspace.head.revision)], allowances)

@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.cluster import eventually
 from tests.support.shell import write
-from tests.support.waves import INIT, RINGS, everywhere, promote, running
+from tests.support.waves import ENVIRONMENTS, INIT, RINGS, everywhere, promote, running
 from tests.support.world import World, files_in, load, prebuilt, with_settings
 
 CANARY = {"canary": {"environments": ["prod-eu"]}}
@@ -83,9 +83,11 @@ def test_a_branch_stays_in_the_first_environment_whatever_its_name_or_config(sh)
     world = prebuilt(sh, "cart", shipped=("main",), init=INIT)
     asking = "disabled: false\nconfig: {group: '*', ringName: prod-eu}\n"
     world.ship("cart", "feature/x", {"ring/config/prod-eu.yaml": asking})
+    world.configure(rings=RINGS | CANARY, order=["staging", "canary", "prod-eu", "prod-us"])
     world.ship("cart", "prod-us")
+    world.ship("cart", "canary")
     staging, *regions = everywhere(world)
-    assert (len(staging), staging["feature-x"], regions) == (3, "cart-feature-x-2", [{}, {}])
+    assert (len(staging), staging["feature-x"], regions) == (4, "cart-feature-x-2", [{}, {}])
 
     hld = world.pull()
     explained = sh.json(
@@ -95,7 +97,7 @@ def test_a_branch_stays_in_the_first_environment_whatever_its_name_or_config(sh)
     assert "in prod-eu" in sh.ringkit("explain", "cart", "--env", "prod-eu", cwd=hld, code=1).stderr
     for args in (("materialize", "--env", "prod-ue"), ("generate",)):
         assert "not one of the environments" in sh.ringkit(*args, cwd=hld, code=1).stderr
-    sh.git(world.source("cart"), "push", "-q", "origin", ":feature/x", ":prod-us")
+    sh.git(world.source("cart"), "push", "-q", "origin", ":feature/x", ":prod-us", ":canary")
     world.merge(sh.json("prune"))
     assert everywhere(world)[0] == {"staging": "*cart-main-1"}
 
@@ -128,6 +130,30 @@ def test_rolling_back_one_region_leaves_the_others_and_status_shows_the_chain(sh
         (n, n) for n in list(RINGS)[:3]
     ]
     assert sh.ringkit("status", "--format", "html").stdout.count(' leads" ') == 2
+
+
+def test_a_ring_that_has_joined_an_environment_can_still_go_back(sh):
+    world = in_every_region(sh)
+    world.publish()
+    world.ship("cart", "main")
+    for origin in ("staging", "prod-eu"):
+        world.merge(promote(world, origin))
+    wider = {"prod-us": {"environments": ["prod-us", "us2"], "default": True}}
+    gates = {"prod-us": {"soak": "1d"}}
+    world.configure(environments=[*ENVIRONMENTS, "us2"], rings=RINGS | wider, gates=gates)
+    world.publish()
+    world.merge(sh.json("rollback", "cart", "prod-us"))
+    world.publish()
+    assert running(world, "us2") == {"prod-us": "*cart-main-1"}
+
+    text = with_settings(
+        (world.hld / "ringkit.yaml").read_text(),
+        environments=list(ENVIRONMENTS),
+        rings=RINGS,
+        branches=[{"match": "HEAD", "rings": ["stagng"]}],
+    )
+    said = sh.ringkit("check", cwd=write(world.hld, {"ringkit.yaml": text}), code=None).stderr
+    assert ("us2/ is no longer rendered" in said, "Did you mean 'staging'" in said) == (True, True)
 
 
 def test_the_first_ordered_ring_stands_in_as_the_default_and_hands_over_unattended(sh):

@@ -21,6 +21,8 @@ def test_values_go_to_one_environment_or_all_and_a_second_command_adds(sh):
     assert [replicas(world, each) for each in ("prod-east", "prod-west")] == [2, 5]
     assert world.values("cart", "main")["env"] == [{"name": "MODE", "value": "on"}]
 
+    again = sh.json("set", "cart", "main", "--env", "prod east", "env=[{name: MODE}]", code=1)
+    assert "'MODE' twice" in again["error"]["cause"]
     outranked = sh.json("set", "cart", "main", "replicas=3", code=1)["error"]
     assert outranked["file"] == "cart/config/west.yaml"
     world.merge(sh.json("set", "cart", "main", "--env", "prod-west", "replicas=null"))

@@ -8,6 +8,7 @@ QUERY = {"url": "http://prometheus", "query": "up", "min": 1}
 US = {"environments": ["us"], "approvers": ["a", "b"]}
 GATES = {"soak": "2h", "image": True, "prometheus": [QUERY]}
 BASE = {
+    "environments": ["eu", "us"],
     "order": ["staging", "eu", "us"],
     "rings": {"us": US, "prod-*": {"approvers": ["a"]}},
     "gates": {"us": GATES, "eu": {"soak": "1h"}},
@@ -34,6 +35,7 @@ def gates(**changed):
         ({"rings": {"*-old": {}} | BASE["rings"]}, "rule of the ring prod-old"),
         ({"rings": {"us": US}}, "rule of the ring prod-*"),
         (rules(beta={}), None),
+        ({"environments": ["eu"]}, "environments of the ring us"),
         (gates(soak="3h", prometheus=[QUERY | {"min": 2}, QUERY]), None),
         (gates(soak="119m"), "gates of the ring us"),
         (gates(soak=None), "gates of the ring us"),
