@@ -29,8 +29,17 @@ class Workspace:
     branches: Mapping[str, str]  # the tips of the base branch and of ringkit's branches
 
     @classmethod
-    def of_hld(cls, rt: Runtime, url: str | None, manifests: str | None = None) -> "Workspace":
-        """The HLD at this address, or else the origin of the HLD checkout that we are in."""
+    def of_hld(
+        cls,
+        rt: Runtime,
+        url: str | None,
+        manifests: str | None = None,
+        any_repository: bool = False,
+    ) -> "Workspace":
+        """The HLD at this address, or else the origin of the HLD checkout that we are in.
+
+        `any_repository` is for pull requests, since `rollout` opens them where there is no HLD.
+        """
         repo = None if url else rt.git.around(Path.cwd())
         if repo and any((repo.path / name).exists() for name in FILES):
             url = repo.origin()
@@ -38,7 +47,7 @@ class Workspace:
             raise UsageError("No HLD is given.", "Pass --hld URL, or set RINGKIT_HLD.")
         workspace = cls.of(Resources(rt.at(checked_url(url)), manifests), url)
         top = Folder(LocalTree(workspace.base.root))
-        if not (component_file(top) or misnamed_component(top)):
+        if not (any_repository or component_file(top) or misnamed_component(top)):
             raise RingkitError(
                 f"There is no component.yaml in {workspace.clone.url}, so it is not an HLD.",
                 "Check --hld and RINGKIT_HLD, or make an HLD there with 'ringkit init'.",

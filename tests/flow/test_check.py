@@ -162,9 +162,9 @@ def test_the_text_shows_builds_commits_traffic_and_no_secret(sh):
         ":cart-main-3",
         new[:10],
         "Second",
-        "`everyone`",
         "```diff",
     ]
+    assert "Traffic before" not in body
     assert sorted(order, key=body.index) == order
     assert "`` <img src=x> `@all` | #1 ``" in body
     folder = world.checkout(proposal)

@@ -23,7 +23,7 @@ def _line(acted: pulls.Acted) -> str:
 @hld_option
 def list_(rt: Runtime, hld: str | None) -> Report:
     """List ringkit's open pull requests."""
-    found = pulls.open_pulls(Workspace.of_hld(rt, hld))
+    found = pulls.open_pulls(Workspace.of_hld(rt, hld, any_repository=True))
     width = max((len(pull.id) for pull in found), default=0)
     lines = [f"{pull.id:<{width}}  {pull.title}" for pull in found]
     return Report([_data(pull) for pull in found], "\n".join(lines) or "None is open.")
@@ -34,7 +34,7 @@ def list_(rt: Runtime, hld: str | None) -> Report:
 @hld_option
 def show(rt: Runtime, name: str, hld: str | None) -> Report:
     """Show a pull request. ID is its number, or its branch."""
-    pull = pulls.find(Workspace.of_hld(rt, hld), name)
+    pull = pulls.find(Workspace.of_hld(rt, hld, any_repository=True), name)
     return Report(
         _data(pull) | {"body": pull.body}, f"{pull.title}\n{pull.state}: {pull.url}\n\n{pull.body}"
     )
@@ -45,7 +45,7 @@ def show(rt: Runtime, name: str, hld: str | None) -> Report:
 @proposing
 def merge(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_run: bool) -> Report:
     """Merge a pull request, if its gates pass now and the forge's rules allow."""
-    acted = rejudge.merge(Workspace.of_hld(rt, hld, manifests), name, dry_run)
+    acted = rejudge.merge(Workspace.of_hld(rt, hld, manifests, any_repository=True), name, dry_run)
     return Report(acted, _line(acted))
 
 
@@ -54,7 +54,7 @@ def merge(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_ru
 @proposing
 def close(rt: Runtime, name: str, hld: str | None, manifests: str | None, dry_run: bool) -> Report:
     """Close a pull request and delete its branch."""
-    acted = pulls.close(Workspace.of_hld(rt, hld, manifests), name, dry_run)
+    acted = pulls.close(Workspace.of_hld(rt, hld, manifests, any_repository=True), name, dry_run)
     return Report(acted, _line(acted))
 
 
@@ -65,7 +65,9 @@ def refresh(
     rt: Runtime, name: str | None, hld: str | None, manifests: str | None, dry_run: bool
 ) -> Report:
     """Judge each pull request again: update, hold or close it. The others keep their approvals."""
-    result = rejudge.refresh(Workspace.of_hld(rt, hld, manifests), name, dry_run)
+    result = rejudge.refresh(
+        Workspace.of_hld(rt, hld, manifests, any_repository=True), name, dry_run
+    )
     failed = any(each.outcome == "failed" for each in result.pulls)
     return Report(result, "\n".join(map(_line, result.pulls)) or "None is open.", failed)
 
