@@ -66,6 +66,9 @@ livenessProbe:
   periodSeconds: 10
   failureThreshold: 6
 lifecycle: {}
+# A pod that is stopping still serves this long, until the router has stopped sending to it.
+# It needs Kubernetes 1.30. Set 0, or a preStop of your own in lifecycle, to leave it out.
+preStopSeconds: 5
 terminationGracePeriodSeconds: 30
 
 # These suit an image that starts as root. For one that does not, add runAsNonRoot: true,

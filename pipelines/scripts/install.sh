@@ -20,6 +20,10 @@ if [[ ! -x "$home/path/ringkit" ]]; then
   mkdir -p "$home/path"
   ln -s ../bin/ringkit "$home/path/ringkit"
 fi
+if [[ -n "${RINGKIT_EXTRA:-}" ]]; then
+  # ringkit is installed by now, so this fetches only what the extra adds.
+  "$home/bin/pip" install --quiet --no-input --no-compile --disable-pip-version-check "ringkit[$RINGKIT_EXTRA]"
+fi
 if [[ -n "${GITHUB_PATH:-}" ]]; then
   echo "$home/path" >>"$GITHUB_PATH"
 else

@@ -56,9 +56,10 @@ class Processes:
         stdin: bytes = b"",
         most_output: int = limits.DOWNLOAD_BYTES,
         shown: Sequence[str] = (),
+        timeout: float | None = None,
     ) -> Finished:
         """Run a program to its end. Logs and errors show `shown`, if given, in place of `argv`."""
-        pipe, shown = subprocess.PIPE, shown or argv
+        pipe, shown, timeout = subprocess.PIPE, shown or argv, timeout or self.timeout
 
         def start() -> "subprocess.Popen[bytes]":
             with self._lock:
@@ -93,10 +94,10 @@ class Processes:
             ) from error
         with child:
             try:
-                stdout, stderr = _exchange(child, shown, stdin, self.timeout, most_output)
+                stdout, stderr = _exchange(child, shown, stdin, timeout, most_output)
             except subprocess.TimeoutExpired:
                 raise Outage(
-                    f"'{' '.join(shown)}' did not finish in {self.timeout:g} seconds.",
+                    f"'{' '.join(shown)}' did not finish in {timeout:g} seconds.",
                     "Run the command again, or allow longer with RINGKIT_TIMEOUT.",
                 ) from None
             finally:

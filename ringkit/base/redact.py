@@ -13,10 +13,26 @@ _OWN_NAME = re.compile(
     r"RINGKIT_(TOKEN(_.+)?|\w+_(TOKEN|PASSWORD))|(GH|GITHUB|GITLAB|GITEA)_TOKEN"
     r"|SYSTEM_ACCESSTOKEN|AZURE_DEVOPS_EXT_PAT|CI_REGISTRY_PASSWORD"
 )
+_FORGE_NAME = re.compile(
+    r"RINGKIT_TOKEN(_.+)?|(GH|GH_ENTERPRISE|GITHUB|GITLAB|GITEA|CI_JOB|ACTIONS_\w+)_TOKEN"
+    r"|SYSTEM_ACCESSTOKEN|AZURE_DEVOPS_EXT_PAT"
+)
+_GIT_ACCESS = re.compile(r"GIT_CONFIG_\w+|GIT_ASKPASS|SSH_AUTH_SOCK|CI_REPOSITORY_URL")
 _URL_LOGIN = re.compile(r"(?<=://)[^/\s@]*:[^/\s@]+(?=@)")
 _HEADER = re.compile(r"(?i)(authorization: *(?:basic|bearer|token) +)[\w+/=.~-]+")
 # Masking anything shorter would garble ordinary words.
 _SHORTEST = 8
+
+
+def without_forge_tokens(environ: Mapping[str, str], more: Iterable[str] = ()) -> dict[str, str]:
+    """The variables that do not give access to a repository. `more` names further tokens."""
+    names = {*filter(_FORGE_NAME.fullmatch, environ), *more}
+    tokens = Secrets({f"RINGKIT_TOKEN_{n}": environ.get(name, "") for n, name in enumerate(names)})
+    return {
+        name: value
+        for name, value in environ.items()
+        if not (name in names or _GIT_ACCESS.fullmatch(name) or tokens.credential_in(value))
+    }
 
 
 def is_secret_name(variable: str) -> bool:

@@ -9,6 +9,7 @@ from ringkit.changes.build_order import is_held, outranks_promotion
 from ringkit.changes.default_ring import promotion_starts_default
 from ringkit.changes.groups import handover_notes, keep_groups, rendered_rings, start_groups
 from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.ramp import start_ramps
 from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
 from ringkit.hld.pins import Pins
@@ -105,6 +106,7 @@ class Promote(Change, frozen=True, tag="promote"):
             else:
                 keep_groups(base, draft, ring, rendered)
         keep_audience(base, draft, self.rings)
+        start_ramps(base, draft, self.rings)
         renderings = confirm_builds(draft, self.rings)
         pins = {ring: move.pins for move, ring in zip(self.moves, self.rings, strict=True)}
         for ring in self.rings:

@@ -13,6 +13,7 @@ from ringkit.changes.groups import (
     stated_group,
     taken_groups,
 )
+from ringkit.changes.ramp import start_ramps
 from ringkit.changes.ring_pins import complete_pins, moved_pins
 from ringkit.changes.set_build import confirm_builds, note_arrival, set_build
 from ringkit.hld.pins import Pins
@@ -117,6 +118,7 @@ class Release(Change, frozen=True, tag="release"):
             if asks not in {"", DEFAULT_GROUP, group, *taken_groups(base, ring, rendered)}:
                 message = "The HLD gives %s the group '%s', which outranks the branch's '%s'."
                 log.info(message, ring, group, asks)
+        start_ramps(base, draft, [ring])
         renderings, pins = confirm_builds(draft, [ring]), self.pins
         if self.resolve:
             pins = complete_pins(base, draft, ring, pins, renderings)

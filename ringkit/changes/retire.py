@@ -10,7 +10,7 @@ from ringkit.base.markdown import code
 from ringkit.changes.groups import stated_group
 from ringkit.hld.layout import RingEntry, origin_of
 from ringkit.hld.pins import write_pins
-from ringkit.hld.ring_notes import RingNotes, write_notes
+from ringkit.hld.ring_notes import Override, RingNotes, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.durations import seconds
 from ringkit.model.ids import RingId
@@ -36,6 +36,7 @@ class Retire(Change, frozen=True, tag="retire"):
     leaving: tuple[Leaving, ...]
     pruning: bool = False
     forget: tuple[str, ...] = ()  # rings that were retired earlier, and are no longer published
+    override: str = ""
 
     @property
     def topic(self) -> str:
@@ -69,13 +70,14 @@ class Retire(Change, frozen=True, tag="retire"):
         for ring in map(RingId.parse, self.forget):
             if base.notes(ring).retired:
                 write_notes(draft.root, ring, RingNotes(1))
+        override = Override("", self.override) if self.override else None
         for ring in self.rings:
             draft.editor.remove(ring)
             write_pins(draft.root, ring)
-            write_notes(draft.root, ring, RingNotes(1, retired=origin_of(ring)))
+            write_notes(draft.root, ring, RingNotes(1, override=override, retired=origin_of(ring)))
         what = self.leaving[0].ring if len(self.leaving) == 1 else f"{len(self.leaving)} rings"
         notes = tuple(f"- {code(each.ring)}: {code(each.why)}" for each in self.leaving if each.why)
-        return Intent(f"Retire {what}", notes, may_merge=True)
+        return Intent(f"Retire {what}", notes, may_merge=True, override=self.override)
 
 
 def is_default(hld: Snapshot, ring: RingId) -> bool:

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from ringkit.base.markdown import code
 from ringkit.changes.groups import groups_of, keep_groups, rendered_rings
 from ringkit.changes.keep_audience import keep_audience
+from ringkit.changes.ramp import take_weights
 from ringkit.changes.ring_pins import moved_pins
 from ringkit.changes.set_build import confirm_builds, set_build
 from ringkit.hld.ring_notes import RingNotes, remove_damaged_notes, write_notes
@@ -23,6 +24,8 @@ class Rollback(Change, frozen=True, tag="rollback"):
     path: str
     build: Build
     leaving: Build
+    unweighted: tuple[str, ...] = ()  # the rings whose ramps serve the build that leaves
+    reason: str = ""  # where `advance` found a failure
 
     @property
     def id(self) -> RingId:
@@ -34,7 +37,9 @@ class Rollback(Change, frozen=True, tag="rollback"):
 
     @property
     def rings(self) -> dict[RingId, Build | None]:
-        return {self.id: self.build}
+        return dict.fromkeys(RingId(self.service, each) for each in self.unweighted) | {
+            self.id: self.build
+        }
 
     def applies_to(self, base: Snapshot) -> bool:
         exists = self.id in base.layout().rings([self.service])
@@ -43,7 +48,9 @@ class Rollback(Change, frozen=True, tag="rollback"):
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
         if not self.applies_to(base):
             raise Declined("superseded", f"{self.id} no longer has {self.leaving.tag}.")
-        return self
+        # A failure's wording changes from look to look, and a new head would lose approvals.
+        is_same = isinstance(pending, Rollback) and replace(pending, reason=self.reason) == self
+        return pending if pending and is_same else self
 
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         return _roll_back(base, draft, [self], f"Roll {self.id} back to {self.build.tag}")
@@ -63,7 +70,8 @@ class BackOut(Change, frozen=True, tag="back-out"):
 
     @property
     def rings(self) -> dict[RingId, Build | None]:
-        return {step.id: step.build for step in self.steps}
+        others = {ring: None for step in self.steps for ring in step.rings}
+        return {**others, **{step.id: step.build for step in self.steps}}
 
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
         if not (steps := tuple(step for step in self.steps if step.applies_to(base))):
@@ -101,8 +109,11 @@ def _roll_back(
         write_notes(draft.root, ring, RingNotes(1, rolled_back=held))
     keep_audience(base, draft, rings)
     confirm_builds(draft, rings)
+    ramps = {RingId(step.service, each): None for step in steps for each in step.unweighted}
+    notes += take_weights(base, draft, ramps)
 
     notes = ("The build that this replaces does not come back by itself.", *notes)
+    notes = (*(f"**Why:** {code(step.reason[:500])}" for step in steps if step.reason), *notes)
     notes += moved_pins(base, pins)
     # A rerun of the same command goes back another step, so a person must confirm that.
     again = (f"{ring} is rolled back already" for ring in rings if holds_on(base, ring))

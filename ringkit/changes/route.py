@@ -17,7 +17,7 @@ from ringkit.changes.groups import (
 )
 from ringkit.changes.values_target import values_target
 from ringkit.hld.layout import Values, ValuesPath
-from ringkit.hld.ring_notes import Override, write_notes
+from ringkit.hld.ring_notes import fresh_override, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.routing import DEFAULT_GROUP, Match, Ring
@@ -89,7 +89,9 @@ class Route(Change, frozen=True, tag="route"):
         for ring in (each for each in rings if each in base.layout().rings([self.service])):
             notes = base.notes(ring)
             if self.override:
-                override = Override(base.build_of(ring).identity, self.override, routed=True)
+                override = fresh_override(
+                    notes.override, base.build_of(ring).identity, self.override, routed=True
+                )
                 write_notes(draft.root, ring, replace(notes, override=override))
             elif notes.override and notes.override.routed:  # it was for an earlier route
                 write_notes(draft.root, ring, replace(notes, override=None))

@@ -9,7 +9,7 @@ from ringkit.base.errors import RingkitError, suggest
 from ringkit.base.markdown import code
 from ringkit.changes.groups import fit_default_group
 from ringkit.changes.values_target import values_target
-from ringkit.hld.ring_notes import Override, write_notes
+from ringkit.hld.ring_notes import fresh_override, write_notes
 from ringkit.model.builds import Build
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import dig, items
@@ -71,7 +71,8 @@ class SetValues(Change, frozen=True, tag="set"):
             _refuse_repeats(draft, ring, each.keys, items(target.values, *each.keys))
         edited = fit_default_group(draft, [ring])
         if self.override and edited is not base:
-            override = Override(edited.build_of(ring).identity, self.override, routed=True)
+            build, earlier = edited.build_of(ring).identity, base.notes(ring).override
+            override = fresh_override(earlier, build, self.override, routed=True)
             write_notes(draft.root, ring, replace(base.notes(ring), override=override))
 
         names = list(dict.fromkeys(".".join(each.keys) for each in self.settings))

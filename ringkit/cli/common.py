@@ -170,8 +170,17 @@ override_option = click.option(
     "--override",
     metavar="REASON",
     callback=_reason,
-    help="Pass failed gates and a rollback's hold. The reason is recorded.",
+    help="Pass failed gates, windows, freezes and a rollback's hold. The reason is recorded.",
 )
+
+
+def duration(context: click.Context, option: click.Parameter, text: str | None) -> float | None:
+    """The callback of an option that takes a length of time. It gives seconds."""
+    from ringkit.model.durations import parse
+
+    if text is not None and parse(text) is None:
+        raise click.BadParameter("write it as 30s, 10m or 2h.")
+    return None if text is None else parse(text)
 
 
 def proposing(function: Callable[..., Report]) -> Callable[..., Report]:

@@ -32,10 +32,10 @@ class ApiError(RingkitError):
 
 @contextlib.asynccontextmanager
 async def connect(
-    environ: Mapping[str, str], scratch: Path, manager: str
+    environ: Mapping[str, str], scratch: Path, manager: str, context: str | None = None
 ) -> AsyncIterator["Kubernetes"]:
     """Sign in with KUBECONFIG if it is set, else as the pod, else with ~/.kube/config."""
-    as_pod = not environ.get("KUBECONFIG") and _POD_TOKEN.exists()
+    as_pod = not (environ.get("KUBECONFIG") or context) and _POD_TOKEN.exists()
     # kr8s turns to the service account only if it finds no kubeconfig.
     kubeconfig = str(scratch / "absent") if as_pod else environ.get("KUBECONFIG")
     # kr8s copies client keys to temporary files and never deletes them. `scratch` is deleted.
@@ -47,6 +47,7 @@ async def connect(
                 api = await kr8s.asyncio.api(
                     kubeconfig=kubeconfig or "~/.kube/config",
                     serviceaccount=str(_POD_TOKEN.parent) if as_pod else "",
+                    context=context,
                 )
         yield Kubernetes(api, manager)
     finally:

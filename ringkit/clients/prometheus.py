@@ -1,35 +1,48 @@
-"""Asks Prometheus, or anything that serves its query API, for the value of a query now."""
+"""Asks Prometheus, or anything that serves its query API, for the value of a query."""
 
-import logging
+import base64
 import re
+from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 from ringkit.base.errors import RingkitError
 from ringkit.base.http import Http
 
-log = logging.getLogger(__name__)
 
-
-def query(url: str, promql: str, http: Http, *, token: str | None = None) -> list[float]:
-    """Every sample of an instant query, NaN included. Empty where no series matches."""
-    endpoint = _endpoint(url)
-    token = (token or "").strip()
+def authorization_for(environ: Mapping[str, str], user: str = "") -> str | None:
+    """Basic auth where a user is named, and otherwise the token, if there is one."""
+    if user := user or environ.get("RINGKIT_PROMETHEUS_USER", ""):
+        if not (password := environ.get("RINGKIT_PROMETHEUS_PASSWORD", "").rstrip("\r\n")):
+            raise RingkitError(f"RINGKIT_PROMETHEUS_PASSWORD is not set, for {user}.", "Set it.")
+        return "Basic " + base64.b64encode(f"{user}:{password}".encode()).decode()
+    token = environ.get("RINGKIT_PROMETHEUS_TOKEN", "").strip()
     if not re.fullmatch(r"[!-~]*", token):
         raise RingkitError(
             "The token for Prometheus holds a space or a character that no token has.",
             "Give the token alone, without 'Bearer'.",
         )
+    return f"Bearer {token}" if token else None
+
+
+def query(
+    url: str,
+    promql: str,
+    http: Http,
+    authorization: str | None = None,
+    headers: Mapping[str, str] | None = None,
+    at: float | None = None,
+) -> list[float]:
+    """Every sample of an instant query, NaN included. Empty where no series matches."""
+    params = {"query": promql} | ({} if at is None else {"time": str(int(at))})
     reply = http.request(
-        "GET",
-        endpoint,
-        authorization=f"Bearer {token}" if token else None,
-        params={"query": promql},
+        "GET", _endpoint(url), authorization=authorization, headers=headers, params=params
     )
     if reply.status in (401, 403):
+        what = "the login" if authorization else "a query with no token"
         raise RingkitError(
-            f"{url} refused {'the token' if token else 'a query with no token'} ({reply.status}).",
-            "Give a token that may run queries.",
+            f"{url} refused {what} ({reply.status}).",
+            "Give a token or password that may run queries.",
         )
     answer = reply.json()
     if isinstance(answer, dict) and answer.get("status") == "error":
@@ -65,8 +78,12 @@ def _endpoint(url: str) -> str:
 
 def _samples(answer: Any, promql: str) -> list[float]:
     kind, result = answer["data"]["resultType"], answer["data"]["result"]
-    for warning in answer.get("warnings") or []:
-        log.warning("Prometheus: %s", warning)
+    # Thanos and Mimir warn of a store that did not answer. VictoriaMetrics sets a flag.
+    warnings = [str(each) for each in answer.get("warnings") or []]
+    serious = [each for each in warnings if not each.startswith("PromQL info")]
+    if serious or answer.get("isPartial"):
+        said = serious[0][:200].rstrip(".") if serious else "the server says so"
+        raise RingkitError(f"'{promql}' has only partial data: {said}.", "Run the command again.")
     if kind == "scalar":
         return [float(result[1])]
     if kind == "vector" and not any("histogram" in sample for sample in result):

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
-from ringkit.base.http import Http
+from ringkit.gates.stay import Stay
 from ringkit.model.builds import Build
-from ringkit.model.ids import Environment, RingId
-from ringkit.model.settings import Gates
-from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.model.gates import Gates
+from ringkit.model.ids import RingId
+from ringkit.model.placement import Ramp
+from ringkit.runtime import Runtime
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,31 @@ class Candidate:
     earlier: RingId  # the ring before it in the order; its name is empty where there is none
     merged_earlier: bool  # whether the base branch has this build in that ring now
     merged_at: float | None  # when it gave it to that ring; None if never, or if it backed it out
+    ramp: Ramp | None = None  # that ring's
+
+    @property
+    def looks_back(self) -> bool:
+        return self.gates.look_back or self.ramp is not None
 
 
 @dataclass(frozen=True)
 class Surroundings:
     """Where a gate may look."""
 
-    environments: tuple[Environment, ...]  # where the earlier ring may live
-    required: tuple[Environment, ...]  # those of them in which it must be published
-    manifests: ManifestRepo | None
-    environ: Mapping[str, str]
-    http: Http
     now: float
+    # The build's stay in each environment in which the earlier ring is published.
+    stays: Callable[[], Mapping[str, Stay]]
+    required: tuple[str, ...] = ()  # the environments in which that ring must be published
+    outside: "Outside | None" = None  # None for a caller that reads git alone
+
+
+@dataclass(frozen=True)
+class Outside:
+    """What the gates need that ask a server or run a program."""
+
+    rt: Runtime
+    folder: Callable[[], Path]  # a copy of the base branch's files
+    variables: Callable[[], Mapping[str, str]]  # a command's whole environment
 
 
 # A gate that the ring's settings do not ask for gives no reading.

@@ -7,12 +7,12 @@ from ringkit.model.builds import Build
 
 
 def read(candidate: Candidate, around: Surroundings) -> Iterator[Reading]:
-    if candidate.gates.image:
+    if candidate.gates.image and around.outside:
         from ringkit.clients.registry import digest_of
 
-        build = candidate.build
+        build, rt = candidate.build, around.outside.rt
         name = build.tag or build.digest
-        yield decide(build, digest_of(build.repository, name, around.environ, around.http))
+        yield decide(build, digest_of(build.repository, name, rt.environ, rt.http))
 
 
 def decide(build: Build, digest: str | None) -> Reading:

@@ -1,24 +1,43 @@
 """Every sample of each Prometheus query must be within its bounds."""
 
 import math
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from string import Template
 
 from ringkit.base.errors import RingkitError
 from ringkit.gates.gate import Candidate, Reading, Surroundings
-from ringkit.model.settings import QueryGate
+from ringkit.model.gates import QueryGate
 
 
 def read(candidate: Candidate, around: Surroundings) -> Iterator[Reading]:
-    earlier, token = candidate.earlier, around.environ.get("RINGKIT_PROMETHEUS_TOKEN")
-    for gate in candidate.gates.prometheus:
-        from ringkit.clients.prometheus import query
+    if not (candidate.gates.prometheus and around.outside):
+        return
+    from ringkit.clients.prometheus import authorization_for, query
 
+    earlier, rt = candidate.earlier, around.outside.rt
+    # A build that has been replaced is judged by the last moment at which it served.
+    ends = (
+        [each.ended for each in around.stays().values() if each.ended]
+        if candidate.looks_back
+        else []
+    )
+    for gate in candidate.gates.prometheus:
         promql = Template(gate.query).safe_substitute(service=earlier.service, ring=earlier.ring)
         try:
-            yield decide(gate, promql, query(gate.url, promql, token=token, http=around.http))
+            headers = {name: _filled(text, rt.environ) for name, text in gate.headers.items()}
+            login = authorization_for(rt.environ, gate.user)
+            samples = query(gate.url, promql, rt.http, login, headers, min(ends, default=None))
+            yield decide(gate, promql, samples)
         except RingkitError as error:  # the other queries are still worth reporting
             yield Reading("unknown", error.cause)
+
+
+def _filled(text: str, environ: Mapping[str, str]) -> str:
+    for name in Template(text).get_identifiers():
+        if not re.fullmatch(r"[ -~]+", environ.get(name, "").strip()):
+            raise RingkitError(f"A header for Prometheus needs {name}, on one line.", "Set it.")
+    return Template(text).safe_substitute({name: value.strip() for name, value in environ.items()})
 
 
 def decide(gate: QueryGate, promql: str, samples: Sequence[float]) -> Reading:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from ringkit import yamlio
 from ringkit.base.errors import suggest
+from ringkit.model.gates import Gates
 from ringkit.model.ids import Environment
 from ringkit.model.objects import nested
 from ringkit.model.placement import EnvironmentSettings
@@ -33,6 +34,13 @@ def with_whole_routers(settings: Settings, document: yamlio.Document) -> Setting
     return replace(settings, environments=environments)
 
 
+def with_ramp_gates(settings: Settings) -> Settings:
+    """The ring after a ramp waits for its last step, so it is gated even if it has no `gates`."""
+    ramped = (ring for ring in settings.order[:-1] if settings.rule_of(ring).ramp)
+    waiting = {settings.ring_after(ring) or "": Gates() for ring in ramped}
+    return replace(settings, gates=waiting | settings.gates) if waiting else settings
+
+
 def check_rules(settings: Settings, document: yamlio.Document) -> None:
     names = settings.environment_names or ["prod"]
     folders = [Environment.named(name).folder for name in names]
@@ -55,6 +63,9 @@ def check_rules(settings: Settings, document: yamlio.Document) -> None:
                 cause = f"Both '{first}' and '{ring}' would be the default ring of {folder}."
                 remedy = "Keep one 'default', or give them other environments."
                 raise document.error(cause, remedy, *at, "default")
+        if rule.advance and not is_pattern and not settings.ring_before(ring):
+            cause = f"'{ring}' cannot advance, because no ring comes before it."
+            raise document.error(cause, "Put one before it in 'order'.", *at, "advance")
         if is_pattern and rule.preview_host and "{ring}" not in rule.preview_host:
             cause = f"The rings that match '{ring}' would all have the same host."
             raise document.error(cause, "Put {ring} in it.", *at, "previewHost")

@@ -24,6 +24,8 @@ class Override(msgspec.Struct, frozen=True, omit_defaults=True):
     build: str  # Build.identity
     reason: str
     routed: bool = False  # it was given to `route`, for a gated ring's audience; from version 2
+    # Makes it differ from the same override for an earlier change; from version 2.
+    again: int = 0
 
 
 class RingNotes(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel"):
@@ -39,10 +41,19 @@ def read_notes(root: Path, ring: RingId) -> RingNotes:
     return decode(yamlio.load(root / name, name), RingNotes) if exists else RingNotes(1)
 
 
+def fresh_override(
+    earlier: Override | None, build: str, reason: str, routed: bool = False
+) -> Override:
+    """A window or a freeze lets a change through only for an override that is new in it."""
+    new = Override(build, reason, routed)
+    repeats = earlier is not None and replace(earlier, again=0) == new
+    return replace(new, again=earlier.again + 1) if earlier and repeats else new
+
+
 def write_notes(root: Path, ring: RingId, notes: RingNotes) -> None:
     path = root / f"{FOLDER}/{ring}.json"
     # The lowest version that can say it, so that an older ringkit reads all that it can.
-    notes = replace(notes, version=2 if notes.override and notes.override.routed else 1)
+    notes = replace(notes, version=2 if (o := notes.override) and (o.routed or o.again) else 1)
     if notes == RingNotes(1):
         path.unlink(missing_ok=True)
     else:

@@ -6,7 +6,7 @@ from pathlib import Path
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.hld.decode import decode
-from ringkit.hld.placement import check_rules, with_whole_routers
+from ringkit.hld.placement import check_rules, with_ramp_gates, with_whole_routers
 from ringkit.model import codes
 from ringkit.model.ids import Environment
 from ringkit.model.names import is_file_name, is_label
@@ -50,7 +50,7 @@ def read_settings(root: Path) -> Settings:
         if allowance.code not in known:
             cause = f"'{allowance.code}' is not a code that can be allowed."
             raise refuse(cause, suggest(allowance.code, known), "checks", "allow", index)
-    return settings
+    return with_ramp_gates(settings)
 
 
 def environments_of(

@@ -1,6 +1,6 @@
 """Finds where a change to some rings reaches other rings, or brings code from somewhere new."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from ringkit.judge.effects import Effects, RingEffect, RingState
@@ -13,16 +13,28 @@ from ringkit.routing.matches import accepts
 from ringkit.routing.ring_resource import is_ring
 
 
-def obstacles(effects: Effects, rings: Collection[RingId], settings: Settings) -> Iterator[str]:
+def obstacles(
+    effects: Effects,
+    rings: Collection[RingId],
+    settings: Settings,
+    is_ramp_step: Callable[[RingEffect], bool] = lambda effect: False,
+) -> Iterator[str]:
     router, handing = settings.router_in(effects.after.folder), _handover(effects, rings, settings)
     own = [each for each in effects.rings if each.ring in (*rings, *handing)]
     others = [each for each in effects.rings if each.ring not in (*rings, *handing)]
     before = rings_of(effects.before)
-    if any(_claim(each.before.audience) != _claim(each.after.audience) for each in others) or any(
-        _moves_traffic(each, list(before.values()), router)
-        for each in own
-        if each.ring not in handing
-    ):
+
+    def moves_traffic(effect: RingEffect) -> bool:
+        if effect.ring in handing or not _moves_traffic(effect, list(before.values()), router):
+            return False
+        return _moves_traffic(
+            _unweighted(effect), list(before.values()), router
+        ) or not is_ramp_step(effect)
+
+    others_move = any(
+        _claim(each.before.audience) != _claim(each.after.audience) for each in others
+    )
+    if others_move or any(map(moves_traffic, own)):
         yield "it changes which ring gets some requests"
     for loser in requests_taken(effects.before, effects.after, router):
         yield f"it takes requests from {loser}"
@@ -30,6 +42,13 @@ def obstacles(effects: Effects, rings: Collection[RingId], settings: Settings) -
         yield "it changes objects that are not the ring's own"
     if any(each.after.files and _wiring(each.before) != _wiring(each.after) for each in own):
         yield "its chart changes a route or Service of its own making"
+
+
+def _unweighted(effect: RingEffect) -> RingEffect:
+    """The effect, had the ring's weight stayed as it was."""
+    old, new = effect.before.audience, effect.after.audience
+    kept = new and replace(new, weight=old.weight if old else 0)
+    return replace(effect, after=replace(effect.after, audience=kept))
 
 
 def _handover(effects: Effects, rings: Collection[RingId], settings: Settings) -> list[RingId]:

@@ -1,27 +1,30 @@
 """The one judge of a change. Every command that proposes, merges or checks one calls it."""
 
+import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from ringkit.base.errors import RingkitError
 from ringkit.checks.verdict import examine
+from ringkit.gates import calendar
 from ringkit.hld.layout import RingEntry
-from ringkit.judge import approvers, auto_merge, confinement
+from ringkit.judge import approvers, auto_merge, confinement, ramp_steps
 from ringkit.judge.approvers import Need
 from ringkit.judge.default_rings import lost_defaults
 from ringkit.judge.effects import Effects, effects_of
 from ringkit.judge.exposure import exposures
-from ringkit.judge.gate_result import GateResult
+from ringkit.judge.gate_result import BuildResult, GateResult, TimeResult
 from ringkit.judge.past import RecordedPast
 from ringkit.judge.rollback import is_rollback
+from ringkit.judge.touched import Touch, touched_rings
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
 from ringkit.model.results import Address
 from ringkit.render.addresses import addresses_of
 from ringkit.render.rendering import Rendering
 from ringkit.workspace.hld import Hld
-from ringkit.workspace.ring_history import was_backed_out
+from ringkit.workspace.ring_history import noted_override, was_backed_out
 from ringkit.workspace.workspace import Workspace
 
 
@@ -31,7 +34,7 @@ def judge(workspace: Workspace, rings: Collection[RingId] = ()) -> "Judgement":
     `rings` are those that the change says it is about. Gates apply whatever it says.
     """
     services = {ring.service for ring in rings}
-    if rings and (workspace.base.settings.gates or workspace.base.settings.has_approvers):
+    if rings and workspace.base.settings.guards_rings:
         edited = workspace.edited_services()
         return Judgement(workspace, tuple(rings), None if edited is None else services | edited)
     return Judgement(workspace, tuple(rings), services or None)
@@ -88,29 +91,51 @@ class Judgement:
         base, fork, head = self.workspace.base, self.workspace.fork, self.workspace.head
         if head.settings != base.settings and head.settings != fork.settings:
             return False
-        return is_rollback(self.effects, RecordedPast(base))
+        return is_rollback(
+            self.effects,
+            RecordedPast(base),
+            lambda ring: bool(base.settings.rule_of(ring.ring).ramp),
+        )
 
     @cached_property
     def gates(self) -> list[GateResult]:
-        """The builds that must pass gates. A rollback has none."""
-        base, head, past = (
-            self.workspace.base,
-            self.workspace.head,
-            RecordedPast(self.workspace.base),
-        )
-        exposed = base.settings.gates and exposures(self.effects, base.settings, past.was_default)
-        if not exposed or self.is_rollback:
-            return []
-        rings = [each for one in self.effects for each in one.rings]
-        return [
-            GateResult(
-                each,
-                next(r for r in rings if r.ring == each.ring and each.build in r.after.running),
-                head.notes(each.ring).override,
-                past,
-            )
-            for each in exposed
-        ]
+        """The builds that must pass gates, and the rings with a window or a freeze."""
+        found = [*self._builds_at_gates(), *self._timed_rings()]
+        return [] if found and self.is_rollback else found
+
+    def _builds_at_gates(self) -> Iterator[GateResult]:
+        base, head = self.workspace.base, self.workspace.head
+        was_default = RecordedPast(base).was_default
+        for each in (
+            exposures(self.effects, base.settings, was_default) if base.settings.gates else ()
+        ):
+            rings = (ring for one in self.effects for ring in one.rings)
+            effect = next(r for r in rings if r.ring == each.ring and each.build in r.after.running)
+            yield BuildResult(each, effect, head.notes(each.ring).override, base, each.by_route)
+
+    def _timed_rings(self) -> Iterator[GateResult]:
+        settings, now = self.workspace.base.settings, time.time()
+        if not (settings.freeze or any(each.window for each in settings.gates.values())):
+            return
+        for ring, touch in {each.effect.ring: each for each in self._touches}.items():
+            if answers := [
+                a for name in touch.names for a in calendar.readings(settings, name, now)
+            ]:
+                yield TimeResult(touch.effect, tuple(answers), self._new_override(ring.service))
+
+    def _new_override(self, service: str) -> str:
+        """An override that the base has already was given for another change."""
+        fork, head = self.workspace.fork, self.workspace.head
+        rings = {
+            each.ring for one in self.effects for each in one.rings if each.ring.service == service
+        }
+        notes = ((noted_override(fork, each), noted_override(head, each)) for each in sorted(rings))
+        return next((new.reason for old, new in notes if new and new != old), "").strip()
+
+    @cached_property
+    def _touches(self) -> list[Touch]:
+        fork, head = self.workspace.fork, self.workspace.head
+        return list(touched_rings(self.effects, fork.settings, head.settings))
 
     @cached_property
     def needs(self) -> list[Need]:
@@ -118,12 +143,12 @@ class Judgement:
         base, fork, head = self.workspace.base, self.workspace.fork, self.workspace.head
         if not base.settings.has_approvers:
             return []
-        found = list(
-            approvers.changed_rings(self.effects, base.settings, fork.settings, head.settings)
-        )
+        found = list(approvers.changed_rings(self._touches, base.settings))
         if head.settings != fork.settings:
             names = {ring.ring for ring in base.layout().readable_rings()}
-            found += approvers.loosened_policies(base.settings, fork.settings, head.settings, names)
+            found += approvers.loosened_policies(
+                base.settings, fork.settings, head.settings, names, time.time()
+            )
         return [] if found and self.is_rollback else list(dict.fromkeys(found))
 
     @cached_property
@@ -178,7 +203,10 @@ class Judgement:
         if self._base_renderings is None:
             return "the base branch does not render"
         policy = self.workspace.base.settings
-        reach = (why for e in self.effects for why in auto_merge.obstacles(e, self.rings, policy))
+        is_due = partial(ramp_steps.is_due, self.workspace.base)
+        reach = (
+            why for e in self.effects for why in auto_merge.obstacles(e, self.rings, policy, is_due)
+        )
         if why := next(reach, None):
             return why
         why = next(self._risks(), None)

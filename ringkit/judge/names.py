@@ -1,12 +1,14 @@
-"""Finds the names in the settings that match no ring, and so have no effect."""
+"""Finds the settings that cannot have the effect that was meant, such as a misspelt ring."""
 
 import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from itertools import pairwise
 
 from ringkit import yamlio
 from ringkit.base.errors import suggest
 from ringkit.hld.settings import FILE
+from ringkit.model.durations import seconds
 from ringkit.model.objects import Finding
 from ringkit.workspace.hld import Hld
 
@@ -18,6 +20,7 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
         *((name, ("gates", name)) for name in settings.gates),
         *((name, ("order", n)) for n, name in enumerate(settings.order)),
         *((name, ("rings", name)) for name in settings.rings),
+        *((name, ("freeze", n)) for n, each in enumerate(settings.freeze) for name in each.rings),
         *((name, ("autoMerge", n)) for n, name in enumerate(settings.auto_merge)),
     ]
     known = {ring for rule in settings.branches for ring in rule.rings or ()}
@@ -25,6 +28,7 @@ def unknown_names(hld: Hld, likely: str = "") -> Iterator[Finding]:
     known |= settings.rings.keys() & set(settings.order)
     yield from _unknown_services(hld)
     yield from _misspelt_in_branches(hld)
+    yield from _unheld_soaks(hld)
     for services in ([likely], None):
         known |= {ring.ring for ring in hld.layout().readable_rings(services)} if places else set()
         places = [(name, keys) for name, keys in places if not _matches(name, known, keys[0])]
@@ -52,6 +56,28 @@ def _misspelt_in_branches(hld: Hld) -> Iterator[Finding]:
                 yield Finding("unknown-ring", message, near, FILE, line)
 
 
+def _unheld_soaks(hld: Hld) -> Iterator[Finding]:
+    settings = hld.settings
+    fed = {ring for rule in settings.branches for ring in rule.rings or ()}
+    for before, ring in pairwise(settings.order):
+        soak = ring in settings.gates and seconds(settings.gates[ring].soak or "0s")
+        is_pushed = before in fed or before == settings.order[0]
+        ramp = settings.rule_of(before).ramp
+        if (
+            settings.rule_of(ring).advance
+            and is_pushed
+            and (soak or (ramp and seconds(ramp.every)))
+        ):
+            yield Finding(
+                "unheld-soak",
+                f"'{ring}' waits for a build's time in '{before}', which every push starts again. "
+                "Frequent pushes would keep any build from advancing.",
+                "Let pushes feed a new first ring, and give the next one 'advance: true'.",
+                FILE,
+                yamlio.load(hld.root / FILE, FILE).line("rings", ring),
+            )
+
+
 def _unknown_services(hld: Hld) -> Iterator[Finding]:
     known = [entry.name for entry in hld.layout().component.subcomponents]
     for name in (each for each in hld.settings.services if each not in known):
@@ -62,7 +88,7 @@ def _unknown_services(hld: Hld) -> Iterator[Finding]:
 
 def _matches(name: str, known: set[str], section: str) -> bool:
     # A pattern is for rings that come and go, so it is wrong only if no ring could match it.
-    is_pattern = section in ("autoMerge", "rings") and re.search(r"[*?[]", name)
+    is_pattern = section in ("autoMerge", "rings", "freeze") and re.search(r"[*?[]", name)
     if is_pattern and not re.search(r"[/_.A-Z ]", name):
         return True
     return any(fnmatchcase(each, name) if is_pattern else each == name for each in known)

@@ -1,14 +1,34 @@
 """Answers the judge's questions about the past, from the HLD's and the manifests' histories."""
 
+import copy
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from ringkit.judge.effects import RingEffect
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
+from ringkit.model.objects import Manifest, ObjectId, nested
 from ringkit.model.timeline import backed_out
 from ringkit.publish.past import PublishedPast, blobs_of
+from ringkit.routing.ring_resource import is_ring
 from ringkit.workspace import ring_history
 from ringkit.workspace.snapshot import Snapshot
+
+_RECENT = 20  # versions of a ring's files
+
+
+def _sheds_weight(effect: RingEffect) -> bool:
+    old, new = effect.before.audience, effect.after.audience
+    return bool(old and new and new.weight < old.weight)
+
+
+def _unweighted(objects: Iterable[Manifest]) -> dict[ObjectId, Any]:
+    """A rollback may take a ring's weight as well, and so give files that were never published."""
+    found = {each.id: copy.deepcopy(each.data) for each in objects}
+    for data in filter(is_ring, found.values()):
+        nested(data, "spec", "routing").pop("weight", None)
+    return found
 
 
 @dataclass(frozen=True)
@@ -47,7 +67,15 @@ class RecordedPast:
         states = [blobs for _, blobs in versions if blobs]
         # The base may be ahead of what is published, and may itself have backed something out.
         gone = backed_out([*states, old] if old else states).ever
-        if new not in states or new in gone:
+        recent = (each for each in reversed(states[-_RECENT:]) if each not in gone)
+        if (new not in states or new in gone) and not (
+            _sheds_weight(effect)
+            and any(
+                _unweighted(m for o in published.outputs(each) for m in o.manifests)
+                == _unweighted(effect.after.objects)
+                for each in recent
+            )
+        ):
             return False
         # Files can stay the same while the build changes, such as when only its commit does.
         build = effect.after.build

@@ -1,9 +1,10 @@
 """Decides whether a change is a rollback, by its effect and whatever made it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from ringkit.judge.effects import Effects, RingEffect, RingState
+from ringkit.model.ids import RingId
 from ringkit.model.objects import dig
 
 
@@ -19,8 +20,13 @@ class Past(Protocol):
     def had_one_build(self, effect: RingEffect) -> bool: ...
 
 
-def is_rollback(effects: Sequence[Effects], past: Past) -> bool:
-    """Each ring that changes returns to what it had, and nothing else changes but lost weight."""
+def is_rollback(
+    effects: Sequence[Effects], past: Past, ramps: Callable[[RingId], bool] = lambda ring: False
+) -> bool:
+    """Each ring that changes returns to what it had, and nothing else changes but lost weight.
+
+    Taking all the weight from a ring that `ramps` is a way back too.
+    """
     returned = False
     for one in effects:
         if one.reaches_beyond(one.rings):
@@ -32,6 +38,8 @@ def is_rollback(effects: Sequence[Effects], past: Past) -> bool:
             elif not _loses_weight(each):
                 if not _returns(one.after.folder, each, past):
                     return False
+                returned = True
+            elif ramps(each.ring) and each.after.audience and not each.after.audience.weight:
                 returned = True
     return returned
 

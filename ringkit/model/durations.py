@@ -1,6 +1,7 @@
 """Lengths of time: Go's spelling, such as 90s, 1.5h or 1h30m, and `d` for days."""
 
 import re
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from ringkit.base.errors import RingkitError
@@ -36,3 +37,8 @@ def go_accepts(value: object) -> bool:
 def spell(count: int) -> str:
     """Seconds in one unit, since Flagger's schema takes only minutes or seconds."""
     return f"{count // 60}m" if count and count % 60 == 0 else f"{count}s"
+
+
+def moment(time: float) -> str:
+    """A point in time, as JSON output writes it."""
+    return datetime.fromtimestamp(time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

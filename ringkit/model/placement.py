@@ -1,9 +1,10 @@
 """The settings that say where rings live: environments, rings' rules and services' namespaces."""
 
 import re
-from typing import Annotated
+from typing import Annotated, Literal
 
 from ringkit.base.errors import RingkitError
+from ringkit.model import durations
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.names import LONGEST, is_label
 from ringkit.model.routing import DNS_NAME, RouterKeys, short_hash
@@ -19,8 +20,24 @@ class EnvironmentSettings(Section, frozen=True):
     ] = None
 
 
+class Ramp(Section, frozen=True):
+    """The steps by which `advance` gives a ring's new build its share of the requests."""
+
+    weights: Annotated[tuple[int, ...], says("The percentages, rising, as in `[5, 25, 50]`.")]
+    every: Annotated[str, says("How long each is held, the last one too.")]
+
+    def __post_init__(self) -> None:
+        durations.seconds(self.every)
+        numbers = all(type(each) is int and 0 < each <= 100 for each in self.weights)
+        if not (self.weights and numbers and list(self.weights) == sorted(set(self.weights))):
+            raise RingkitError("A ramp's weights must rise, from 1 to 100.", "Write [5, 25, 50].")
+
+    def after(self, weight: int) -> int | None:
+        return next((each for each in self.weights if each > weight), None)
+
+
 class RingRule(Section, frozen=True):
-    """Where some rings live, and who must approve a change to them."""
+    """Where some rings live, who approves a change to them, and what `advance` does to them."""
 
     environments: Annotated[
         tuple[str, ...] | None, says("The environments that have it. Left out: all.")
@@ -34,8 +51,20 @@ class RingRule(Section, frozen=True):
         str,
         says("A host of its own. `{service}`, `{ring}` and `{environment}` are filled in."),
     ] = ""
+    advance: Annotated[
+        bool, says("`advance` gives it the build of the ring before, once its gates pass.")
+    ] = False
+    ramp: Annotated[Ramp | None, says("Raises its weight by steps, for each new build.")] = None
+    rollback: Annotated[
+        Literal["manual", "auto"], says("With `auto`, `advance` undoes a change that fails.")
+    ] = "manual"
+    rollback_within: Annotated[str | None, says("Outranks the top-level `rollbackWithin`.")] = None
 
     def __post_init__(self) -> None:
+        durations.seconds(self.rollback_within or "0s")
+        if self.ramp and self.default:
+            cause = "A default ring takes whatever the others leave, so it cannot ramp."
+            raise RingkitError(cause, "Put a ring with the ramp before it in 'order'.")
         if self.environments == ():
             remedy = "Name one. To give some branches no ring, use 'branches'."
             raise RingkitError("This rule gives the ring no environment.", remedy)

@@ -10,6 +10,8 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
+from ringkit.model.calendar import Freeze
+from ringkit.model.gates import Gates
 from ringkit.model.ids import Environment
 from ringkit.model.names import checked_ring
 from ringkit.model.placement import EnvironmentSettings, RingRule, ServiceSettings
@@ -73,50 +75,6 @@ class BranchRule(Section, frozen=True):
         return any(fnmatchcase(service, pattern) for pattern in self.services)
 
 
-class QueryGate(Section, frozen=True):
-    """A Prometheus query, every sample of which must be within bounds."""
-
-    url: Annotated[str, says("The server. RINGKIT_PROMETHEUS_TOKEN is sent to it, if set.")]
-    query: Annotated[str, says("PromQL. `$service` and `$ring` (the ring before) are filled in.")]
-    min: Annotated[float | None, says("The lowest value that passes.")] = None
-    max: Annotated[float | None, says("The highest value that passes.")] = None
-
-    def __post_init__(self) -> None:
-        if self.min is None and self.max is None:
-            raise RingkitError("This query has no threshold.", "Give min, max or both.")
-
-
-class Gates(Section, frozen=True):
-    """What a build must pass to enter a ring."""
-
-    soak: Annotated[
-        str | None,
-        says("How long it must have been published in the ring before, as in `0s`, `2h`, `1d`."),
-    ] = None
-    image: Annotated[
-        bool, says("The image must be in its registry, its tag still at the pinned digest.")
-    ] = False
-    prometheus: Annotated[tuple[QueryGate, ...], says("Queries that must pass.")] = ()
-
-    def __post_init__(self) -> None:
-        if self.soak is not None:
-            durations.seconds(self.soak)
-
-    @property
-    def look_back(self) -> bool:
-        """Whether a gate examines the previous ring, which must then run the same build."""
-        asked = any(re.search(r"\$\{?ring\b", gate.query) for gate in self.prometheus)
-        return asked or self.soak is not None
-
-    def covers(self, other: "Gates") -> bool:
-        """Whether these ask for at least as much as the others."""
-        soaks = [
-            -1 if each.soak is None else durations.seconds(each.soak) for each in (self, other)
-        ]
-        queries = all(query in self.prometheus for query in other.prometheus)
-        return soaks[0] >= soaks[1] and self.image >= other.image and queries
-
-
 class Allowance(Section, frozen=True):
     """A finding that is known and accepted."""
 
@@ -145,6 +103,25 @@ class PruneSettings(Section, frozen=True):
     def __post_init__(self) -> None:
         if self.idle is not None:
             durations.seconds(self.idle)
+
+
+class ObservationSettings(Section, frozen=True):
+    """Where `observe` records what runs, and how it is read."""
+
+    repository: Annotated[str, says("By default, the manifest repository.")] = ""
+    max_age: Annotated[
+        str, says("An older observation counts as none, and a longer gap as a break.")
+    ] = "15m"
+    fail_after: Annotated[
+        str, says("How long a pod may be unable to pull its image or read its config.")
+    ] = "1m"
+
+    def __post_init__(self) -> None:
+        durations.seconds(self.fail_after)
+        if not durations.seconds(self.max_age):
+            raise RingkitError(
+                "With a maxAge of 0, nothing would ever count.", "Give more, as in 15m."
+            )
 
 
 class Settings(Section, frozen=True):
@@ -186,6 +163,16 @@ class Settings(Section, frozen=True):
     services: Annotated[
         dict[str, ServiceSettings], says("What the platform decides for each service, by its name.")
     ] = field(default_factory=dict)
+    freeze: Annotated[tuple[Freeze, ...], says("Times in which rings do not change.")] = ()
+    observations: Annotated[ObservationSettings, says("What `observe` records.")] = (
+        ObservationSettings()
+    )
+    rollback_within: Annotated[
+        str, says("`rollback: auto` undoes only a change that is younger than this.")
+    ] = "24h"
+
+    def __post_init__(self) -> None:
+        durations.seconds(self.rollback_within)
 
     @property
     def environment_names(self) -> list[str]:
@@ -220,6 +207,11 @@ class Settings(Section, frozen=True):
     def has_approvers(self) -> bool:
         return any(rule.approvers for rule in self.rings.values())
 
+    @property
+    def guards_rings(self) -> bool:
+        """Whether any rule can refuse a change for what it does to a ring."""
+        return bool(self.gates or self.freeze) or self.has_approvers
+
     def default_in(self, folder: str) -> str | None:
         """The ring that is to be that environment's default, if a rule says so."""
         return next(
@@ -244,8 +236,8 @@ class Settings(Section, frozen=True):
     def is_wave(self, ring: str) -> bool:
         """Whether it is a later step of the order, which a branch must not reach by its name."""
         rule, before = self.rule_of(ring), self.ring_before(ring)
-        if before is None:
-            return False
+        if before is None or rule.advance:
+            return before is not None
         elsewhere = set(rule.environments or ()) - set(self.rule_of(before).environments or ())
         return rule.default or bool(elsewhere and self.rule_of(before).environments)
 

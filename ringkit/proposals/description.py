@@ -38,9 +38,10 @@ class Gated(RingkitError):
 
     def __init__(self, results: Sequence[GateResult]) -> None:
         remedy = "Wait or fix the cause, or pass --override with a reason, which is recorded."
-        if any(each.exposure.by_route for each in results):
+        if any(each.by_route for each in results):
             remedy += " Or give the gated ring its audience back, with 'ringkit route'."
-        super().__init__(f"A gate failed. {' '.join(_objections(results))} [gate-failed]", remedy)
+        self.objections = " ".join(_objections(results))
+        super().__init__(f"A gate failed. {self.objections} [gate-failed]", remedy)
         self.failed = any(one.state == "failed" for each in results for one in each.objections)
 
 

@@ -185,6 +185,10 @@ def _announce(
         log.info("%s", " ".join(sentences(waiting)))
         if head != branch.head or not branch.pull:
             forge.ask_to_approve(pull, approvers_in(waiting))
+    # The gates have just passed, so an earlier hold on this head is over.
+    stays = branch.pull and head == branch.head and not (waiting or branch.foreign)
+    if stays and (forge.lift_hold(pull, head) or description.needs):
+        forge.rerun_check(pull, head)
     # An unapproved merge is never scheduled: on an unprotected branch it would happen at once.
     if description.auto_merge and not (waiting or (branch.head == head and branch.foreign)):
         try:

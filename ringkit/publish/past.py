@@ -31,11 +31,15 @@ class PublishedPast:
 
     def arrival(self, ring: RingId, build: Build) -> tuple[str, int] | None:
         """The last commit that put the build in the ring or took it out, and its time."""
+        return next(iter(self.moves(ring, build, 1)), None)
+
+    def moves(self, ring: RingId, build: Build, most: int) -> list[tuple[str, int]]:
+        """Like `arrival`, for the last few such commits, newest first."""
         if not (tip := self.manifests.tip):
-            return None
+            return []
         mark, record = json.dumps(mark_of(ring, build)), record_path(self.folder)
-        found = self.manifests.whole().commit_times(tip, [record], "-1", f"-S{mark}")
-        return next(iter(found.items()), None)
+        found = self.manifests.whole().commit_times(tip, [record], f"-{most}", f"-S{mark}")
+        return list(found.items())
 
     def at(self, commit: str, paths: Collection[str]) -> Blobs:
         if not paths:
@@ -44,11 +48,13 @@ class PublishedPast:
         entries = (each.partition("\t") for each in listing.split("\0") if each)
         return frozenset((path, details.split()[2]) for details, _, path in entries)
 
-    def versions(self, paths: Collection[str], after: str = "") -> list[tuple[int, Blobs]]:
+    def versions(
+        self, paths: Collection[str], after: str = "", until: str = ""
+    ) -> list[tuple[int, Blobs]]:
         """Each state that these files have had since a commit, oldest first, with its time."""
         files = dict(self.at(after, paths)) if after else {}
         found = []
-        for time, changed in self._changes(paths, *([f"^{after}"] if after else [])):
+        for time, changed in self._changes(paths, *([f"^{after}"] if after else []), until=until):
             files |= changed
             found.append((time, frozenset(each for each in files.items() if each[1])))
         return found
@@ -65,14 +71,16 @@ class PublishedPast:
         return any(each.is_default and each.ring == ring.ring for each in rings)
 
     def _changes(
-        self, paths: Collection[str], *filters: str
+        self, paths: Collection[str], *filters: str, until: str = ""
     ) -> Iterator[tuple[int, dict[str, str]]]:
         """Each commit's time, and the new id of each file that it changed; "" for a deletion."""
         if not (paths and (tip := self.manifests.tip)):
             return
         options = ("--first-parent", "--reverse", "--raw", "--root", "--no-abbrev", "--no-renames")
         form = ("-z", "--no-show-signature", "--format=%x01%ct")
-        log = self.manifests.whole().run("log", *options, *form, *filters, tip, "--", *paths)
+        log = self.manifests.whole().run(
+            "log", *options, *form, *filters, until or tip, "--", *paths
+        )
         for entry in log.split("\x01")[1:]:
             time, *fields = entry.split("\0")
             pairs = zip(fields[1::2], (each.split()[3] for each in fields[:-1:2]), strict=True)

@@ -39,6 +39,17 @@ def addresses_of(
     return found
 
 
+def plain_url(rendering: Rendering, settings: Settings, ring: RingId) -> str:
+    """The ring's own URL, or else its service's. Empty where no host is set."""
+    if (address := addresses_of(rendering, settings, [ring]).get(ring)) and address.url:
+        return address.url
+    router = settings.router_in(rendering.folder)
+    own = tables([rings_of(rendering, [ring.service])[ring]], router)
+    return next(
+        (f"{_scheme(router)}://{host}{each.path}" for each in own for host in each.hosts), ""
+    )
+
+
 def _scheme(router: RouterSettings) -> str:
     secure = router.tls_secret or router.cert_resolver or router.entry_points == ("websecure",)
     return "https" if secure else "http"

@@ -6,6 +6,7 @@ import os
 import shlex
 import shutil
 import sys
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,15 @@ _SETTINGS = {
     "commit.gpgsign": "false",
     "core.hooksPath": "no-hooks",
 }
+_HANDS_OFF = """\
+# The demo has no cluster and no time. In real life: `every: 10m`, `healthy: true`, `soak: 2h`.
+branches: [{match: HEAD, rings: [canary]}]
+order: [canary, main]
+autoMerge: ["*"]
+rings:
+  canary: {ramp: {weights: [10, 50], every: 0s}, rollback: auto}
+  main: {advance: true, rollback: auto}
+"""
 
 
 class Demonstrated(Value, frozen=True):
@@ -34,6 +44,7 @@ class Demonstrated(Value, frozen=True):
     traffic: dict[str, dict[str, int]]  # a request's header, and the rings that answer it
     status: str
     helm: str | None  # the folder of the helm that was installed, where PATH has none
+    advanced: list[str]  # what `advance` did
 
 
 def demo(rt: Runtime, root: Path) -> Demonstrated:
@@ -87,9 +98,26 @@ def demo(rt: Runtime, root: Path) -> Demonstrated:
         stage.ringkit(cart, "promote", "cart", "--from", "feature-wishlist", "--to", "main")
     )
     stage.publish(hld)
+
+    _say("From here on, main feeds a canary that ramps, and a build advances by itself.")
+    with (hld / "ringkit.yaml").open("a") as settings:
+        settings.write(f"\n{_HANDS_OFF}")
+    log.info("%s", textwrap.indent(_HANDS_OFF, "    ").rstrip())
+    stage.push(hld, "Advance by itself")
+    stage.git(cart, "checkout", "-q", "main")
+    stage.git(cart, "merge", "-q", "feature/wishlist")
+    (cart / "wishlist.txt").write_text("A better feature.\n")
+    stage.push(cart, "Improve the wishlist")
+    stage.ringkit(cart, "release", "--build-id", "3")
+    stage.publish(hld, listing=False)
+    advanced = []
+    while due := [each for each in stage.ringkit(hld, "advance")["actions"] if each["changed"]]:
+        advanced += [f"{each['action']} {each['ring']}: {each['reason']}" for each in due]
+        log.info("    %s", advanced[-1])
+        stage.publish(hld, listing=False)
     stage.git(root, "clone", "-q", "manifests.git", "manifests")
     status = stage.run(hld, "status")
-    return Demonstrated(True, str(root), traffic, status, str(helm) if helm else None)
+    return Demonstrated(True, str(root), traffic, status, str(helm) if helm else None, advanced)
 
 
 def _say(text: str) -> None:
@@ -153,7 +181,8 @@ class _Stage:
     def merge(self, proposal: Any) -> None:
         self.ringkit(self._root, "pr", "merge", proposal["pr"]["id"])
 
-    def publish(self, hld: Path) -> None:
+    def publish(self, hld: Path, listing: bool = True) -> None:
         self.git(hld, "pull", "-q", "--ff-only")
-        for path in self.ringkit(hld, "materialize")["written"]:
+        written = self.ringkit(hld, "materialize")["written"]
+        for path in written if listing else ():
             log.info("    published %s", path)

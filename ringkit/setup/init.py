@@ -8,7 +8,7 @@ from typing import Literal
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError, UsageError
 from ringkit.base.files import shipped, write_whole
-from ringkit.git.urls import checked_url
+from ringkit.git.urls import checked_url, without_credentials
 from ringkit.hld import settings as settings_file
 from ringkit.hld.components import FILES, component_file, read_component
 from ringkit.hld.layout import Layout
@@ -20,8 +20,16 @@ from ringkit.publish.manifest_repo import default_branch_of
 from ringkit.routing.routers import starter_settings
 from ringkit.runtime import Runtime
 from ringkit.setup import pipelines
+from ringkit.setup.observer import observer_file
 from ringkit.setup.reconcilers import sync_files
-from ringkit.setup.scaffold import Ci, ci_for, files_in, warn_if_out_of_reach, write_missing
+from ringkit.setup.scaffold import (
+    Ci,
+    ci_for,
+    files_in,
+    for_a_runner,
+    warn_if_out_of_reach,
+    write_missing,
+)
 from ringkit.setup.schema import settings_schema
 from ringkit.setup.waves import waves_text
 
@@ -31,6 +39,7 @@ _SCHEMA = ".ringkit/schema.json"
 _CRD = "ring-crd"
 _CONTROLLER = "ring-controller"
 _CONTROLLER_IMAGE = b"ringkit-controller:0.1.0"
+_UNKNOWN_HLD = "https://git.example.invalid/hld.git"
 
 
 @dataclass(frozen=True)
@@ -85,11 +94,13 @@ def init(rt: Runtime, root: Path, options: InitOptions) -> Initialised:
         if head
         else (repo and repo.ask("symbolic-ref", "-q", "--short", "HEAD"))
     )
+    folders = [each.folder for each in settings_file.environments_of(settings, {})]
     ci = options.ci or ci_for(rt, (repo and repo.origin()) or settings.manifests)
     if ci != "none":
-        files |= pipelines.hld_files(ci, install=settings.install, branch=branch or "main")
+        files |= pipelines.hld_files(
+            ci, install=settings.install, branch=branch or "main", environments=folders
+        )
         warn_if_out_of_reach(settings.install)
-    folders = [each.folder for each in settings_file.environments_of(settings, {})]
     home = (repo and repo.origin()) or options.manifests  # whose host may have the token
     syncs = sync_files(
         options.reconciler,
@@ -98,6 +109,9 @@ def init(rt: Runtime, root: Path, options: InitOptions) -> Initialised:
         environments=folders,
     )
     files |= {f"sync/{name}": content for name, content in syncs.items()}
+    origin = repo and repo.origin()
+    hld = without_credentials(for_a_runner(rt, origin)) if origin else _UNKNOWN_HLD
+    files |= {f"observer/{each}.yaml": observer_file(each, hld, image.decode()) for each in folders}
     files |= {} if (root / ".gitignore").exists() else {".gitignore": "/generated/\n"}
 
     written, kept = write_missing(root, files)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 from urllib.parse import urlsplit
@@ -21,10 +22,11 @@ Ci = Literal["github", "azure"]
 _HLD = {
     "github": {
         f".github/workflows/ringkit-{job}.yml": f"github/{job}.yml.j2"
-        for job in ("check", "publish", "refresh", "prune", "promote", "rollback")
+        for job in ("check", "publish", "advance", "refresh", "prune", "promote", "rollback")
     },
     "azure": {
         ".azure-pipelines/ringkit.yml": "azure/hld.yml.j2",
+        ".azure-pipelines/ringkit-advance.yml": "azure/advance.yml.j2",
         ".azure-pipelines/ringkit-rollback.yml": "azure/rollback.yml.j2",
     },
 }
@@ -41,10 +43,12 @@ _PINNED = re.compile(
 _FOR_THE_RUNNER = re.compile(r"\$(\{\{|\(|\[)|##(vso)?\[", re.IGNORECASE)
 
 
-def hld_files(ci: Ci, *, install: str, branch: str) -> dict[str, str]:
+def hld_files(
+    ci: Ci, *, install: str, branch: str, environments: Sequence[str] = ("prod",)
+) -> dict[str, str]:
     """The HLD's pipelines, by path. `branch` is the one that is published."""
     return {
-        path: _render(template, install=install, branch=branch)
+        path: _render(template, install=install, branch=branch, environments=environments)
         for path, template in _HLD[_checked_ci(ci)].items()
     }
 
@@ -135,7 +139,7 @@ def _checked_ci(ci: str) -> str:
     return ci
 
 
-def _render(template: str, *, install: str, **values: str) -> str:
+def _render(template: str, *, install: str, **values: Sequence[str]) -> str:
     import jinja2
 
     root = shipped("pipelines")
@@ -152,6 +156,7 @@ def _render(template: str, *, install: str, **values: str) -> str:
     )
     jinja.filters |= {
         "text": _text,
+        "variable": lambda name: re.sub(r"[^A-Z0-9]", "_", name.upper()),
         "github_pattern": _github_pattern,
         "azure_pattern": _azure_pattern,
     }

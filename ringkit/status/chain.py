@@ -50,7 +50,7 @@ def chains(status: Status) -> list[Chain]:
         return []
     alike: dict[str, dict[object, list[RingStatus]]] = defaultdict(lambda: defaultdict(list))
     for ring in sorted(status.rings, key=lambda ring: ring.service):
-        alike[ring.service][ring.ring, ring.url, *lines(ring, status)].append(ring)
+        alike[ring.service][ring.ring, ring.url, ring.health, *lines(ring, status)].append(ring)
     found = []
     for service, groups in alike.items():
         links = [Link(g[0], tuple(each.environment for each in g)) for g in groups.values()]
@@ -82,6 +82,8 @@ def _cell(links: list[Link], status: Status) -> str:
             for line in lines(link.ring, status)
             if line.build
         ]
+        unwell = status.observed and link.ring.published and link.ring.health != "running"
+        parts[:1] = [f"{parts[0]} ({link.ring.health})"] if unwell else parts[:1]
         parts += [f"rolled back from {each.tag}" for each in link.ring.rolled_back]
         where = f"{', '.join(link.environments)}: " if len(links) > 1 else ""
         return where + ", ".join(parts)

@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import msgspec
 
@@ -13,6 +12,7 @@ from ringkit.git.repo import is_commit
 from ringkit.hld.layout import RingEntry
 from ringkit.hld.settings import environments_of
 from ringkit.model.builds import Build
+from ringkit.model.durations import moment
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.pulls import BRANCH_PREFIX, PullRequest
 from ringkit.model.results import PullLink
@@ -23,6 +23,7 @@ from ringkit.render.rings import Reach, reach_of, rings_of
 from ringkit.runtime import Runtime
 from ringkit.status.model import EarlierBuild, Pending, RingStatus, Stage, State, Status
 from ringkit.status.predict import new_ring, stated_ring
+from ringkit.status.running import with_health, with_waits
 from ringkit.steps.pulls import change_on
 from ringkit.workspace.ring_history import (
     builds_of,
@@ -62,12 +63,20 @@ def status(
         found = _rings(base, environment, record, rendering, proposals, service)
         rings += [_with_holds(each, held) for each in found]
         notes += _oddities(base, record, rendering, service) if folder in published else []
+    observed, now = False, time.time()
+    try:
+        if published and (observations := base.resources.observations(base.settings)):
+            renderings = {folder: rendering for folder, (_, rendering) in published.items()}
+            rings = [with_health(each, observations, renderings, now) for each in rings]
+            rings, observed = with_waits(base, rings, now), any(map(observations.of, folders))
+    except RingkitError as error:
+        notes.append(f"What is running is not known: {error}")
     if service is not None and not rings:
         base.layout().service(service)  # raises for a name that the HLD does not have
     return Status(
         hld=workspace.clone.url,
         hld_commit=workspace.tip,
-        time=_moment(time.time()),
+        time=moment(now),
         environments=folders,
         published_known=not unknown,
         proposed_known=not unread,
@@ -75,6 +84,7 @@ def status(
         rings=tuple(rings),
         history=_history(base, rings) if history else None,
         order=base.settings.order,
+        observed=observed,
     )
 
 
@@ -249,11 +259,7 @@ def _stage(build: Build, reach: Reach | None) -> Stage:
 
 def _history(base: Snapshot, rings: Sequence[RingStatus]) -> tuple[EarlierBuild, ...]:
     return tuple(
-        EarlierBuild(id.ring, past.build, past.hld_commit, _moment(past.time))
+        EarlierBuild(id.ring, past.build, past.hld_commit, moment(past.time))
         for id in dict.fromkeys(RingId(each.service, each.ring) for each in rings if each.merged)
         for past in builds_of(base, id)
     )
-
-
-def _moment(seconds: float) -> str:
-    return datetime.fromtimestamp(seconds, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -69,6 +69,11 @@ def view(status: Status) -> str:
         environments=environments,
         columns=max(3, min(widest, max(_COLUMNS, len(status.order) + 1 if chained else 0))),
         chain=status.order if chained else (),
+        unwell=Counter(
+            e.health
+            for e in status.rings
+            if status.observed and e.published and e.health != "running"
+        ),
         rolled_back=sum(bool(each.rolled_back) for each in status.rings),
         counts=counts(list(status.rings), status),
         history_columns=HISTORY_COLUMNS,

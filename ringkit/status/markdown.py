@@ -5,12 +5,15 @@ from ringkit.status.chain import chain_table
 from ringkit.status.model import Status
 from ringkit.status.rows import (
     ADDRESS_COLUMNS,
+    ATTENTION_COLUMNS,
     HISTORY_COLUMNS,
     NO_RINGS,
-    RING_COLUMNS,
     address_rows,
+    attention_rows,
     by_environment,
+    columns,
     commit,
+    health_cell,
     history_rows,
     image,
     lines,
@@ -27,6 +30,7 @@ def view(status: Status) -> str:
             [
                 *_coded(ring.service, ring.ring),
                 line.state if line.state == "published" else f"**{line.state}**",
+                *health_cell(ring, line.state, status),
                 *_coded(line.image, line.commit),
                 line.age,
                 f"pull request {code(line.pr.id)}" if line.pr else _coded(line.audience)[0],
@@ -38,6 +42,7 @@ def view(status: Status) -> str:
             [
                 *_coded(ring.service, ring.ring),
                 "**rolled back**",
+                *health_cell(ring, "", status),
                 *_coded(image(b), commit(b)),
                 "",
                 "",
@@ -47,7 +52,9 @@ def view(status: Status) -> str:
         ]
         if rows:
             parts += [f"### {code(name)}: {tally(rings, status)}"]
-            parts += [table(RING_COLUMNS, rows)]
+            parts += [table(columns(status), rows)]
+    if attention := [_coded(*row) for row in attention_rows(status)]:
+        parts += ["### Not running, or waiting", table(ATTENTION_COLUMNS, attention)]
     if addresses := [_coded(*row) for row in address_rows(status)]:
         parts += ["### Addresses", table(ADDRESS_COLUMNS, addresses)]
     if status.history:

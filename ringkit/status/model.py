@@ -1,4 +1,4 @@
-"""What `status` finds. Git can say what is proposed, merged and published, but not what runs."""
+"""What `status` finds. It reads git alone, so what runs is what an observer recorded there."""
 
 from typing import Literal
 
@@ -37,6 +37,10 @@ class RingStatus(Value, frozen=True):
     url: str | None = None  # of the published ring, on a host of its own
     curl: str | None = None  # where it has no such host
     rolled_back: tuple[Build, ...] = ()  # the builds backed out of it since its last new one
+    health: Literal["running", "starting", "failing", "unknown"] = "unknown"  # of what is published
+    health_reason: str = ""
+    health_since: str | None = None
+    waits_for: str = ""  # what keeps its build from its next step or ring
 
 
 class EarlierBuild(Value, frozen=True):
@@ -57,3 +61,4 @@ class Status(Value, frozen=True):
     rings: tuple[RingStatus, ...]
     history: tuple[EarlierBuild, ...] | None  # ring by ring, the newest first; None unless asked
     order: tuple[str, ...] = ()
+    observed: bool = False  # whether any of the environments has an observer

@@ -13,6 +13,7 @@ from ringkit.status.model import RingStatus, Stage, State, Status
 STATES: tuple[State, ...] = ("published", "merged", "proposed", "retired")
 RING_COLUMNS = ["Service", "Ring", "State", "Image", "Commit", "Age", "Audience"]
 HISTORY_COLUMNS = ["Ring", "Image", "Commit", "Merged (UTC)", "HLD commit", "Now"]
+ATTENTION_COLUMNS = ["Service", "Ring", "It", "Why"]
 ADDRESS_COLUMNS = ["Service", "Ring", "Environment", "Address"]
 NO_RINGS = "No rings are found. 'ringkit release' proposes a service's first."
 
@@ -101,6 +102,36 @@ def counts(rings: list[RingStatus], status: Status) -> dict[State, int]:
 def tally(rings: list[RingStatus], status: Status) -> str:
     words = {"retired": "retired but still published"}
     return ", ".join(f"{n} {words.get(state, state)}" for state, n in counts(rings, status).items())
+
+
+def attention_rows(status: Status) -> list[list[str]]:
+    """Why each ring is not running, and what each build waits for."""
+    rows = []
+    for ring in status.rings:
+        if status.observed and ring.published and ring.health != "running":
+            rows.append(
+                [
+                    ring.service,
+                    ring.ring,
+                    f"is {ring.health} in {ring.environment}",
+                    ring.health_reason,
+                ]
+            )
+        if (
+            ring.waits_for
+            and (row := [ring.service, ring.ring, "waits", ring.waits_for]) not in rows
+        ):
+            rows.append(row)
+    return rows
+
+
+def columns(status: Status) -> list[str]:
+    return [*RING_COLUMNS[:3], *(["Health"] if status.observed else []), *RING_COLUMNS[3:]]
+
+
+def health_cell(ring: RingStatus, state: str, status: Status) -> list[str]:
+    """It goes with `columns`. Only a published line has a health."""
+    return [ring.health if state in ("published", "retired") else ""] if status.observed else []
 
 
 def address_rows(status: Status) -> list[list[str]]:

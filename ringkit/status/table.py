@@ -14,12 +14,15 @@ from ringkit.status.chain import chain_table
 from ringkit.status.model import RingStatus, Status
 from ringkit.status.rows import (
     ADDRESS_COLUMNS,
+    ATTENTION_COLUMNS,
     HISTORY_COLUMNS,
     NO_RINGS,
-    RING_COLUMNS,
     address_rows,
+    attention_rows,
     by_environment,
+    columns,
     commit,
+    health_cell,
     history_rows,
     image,
     lines,
@@ -39,10 +42,14 @@ def view(status: Status, width: int | None = None) -> str:
         parts.append(f"How far the newest build has come\n{_draw(chained[0], chained[1:], width)}")
     for name, rings in by_environment(status).items():
         if rings:
-            header, rows = ["", *RING_COLUMNS], _rows(rings, status, tags=False)
+            header, rows = ["", *columns(status)], _rows(rings, status, tags=False)
             if width and _width([header, *rows]) > width:
                 rows = _rows(rings, status, tags=True)
             parts.append(f"{name}: {tally(rings, status)}\n{_draw(header, rows, width)}")
+    if attention := [["", *row] for row in attention_rows(status)]:
+        parts.append(
+            f"Not running, or waiting\n{_draw(['', *ATTENTION_COLUMNS], attention, width)}"
+        )
     if addresses := [["", *row] for row in address_rows(status)]:
         parts.append(f"Addresses\n{_draw(['', *ADDRESS_COLUMNS], addresses, None)}")
     if status.history:
@@ -60,6 +67,7 @@ def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[
                 ring.service,
                 ring.ring,
                 line.state,
+                *health_cell(ring, line.state, status),
                 (line.tag if tags else line.image) or "-",
                 line.commit or "-",
                 line.age or "-",
@@ -69,7 +77,18 @@ def _rows(rings: Sequence[RingStatus], status: Status, tags: bool) -> list[list[
         ]
         for build in ring.rolled_back:
             shown = [build.tag if tags else image(build), commit(build)]
-            rows.append(["!", ring.service, ring.ring, "rolled back", *shown, "-", "-"])
+            rows.append(
+                [
+                    "!",
+                    ring.service,
+                    ring.ring,
+                    "rolled back",
+                    *health_cell(ring, "", status),
+                    *shown,
+                    "-",
+                    "-",
+                ]
+            )
     return rows
 
 
@@ -79,8 +98,8 @@ def _width(rows: list[list[str]]) -> int:
 
 def _draw(header: list[str], rows: list[list[str]], width: int | None) -> str:
     rows = [[harmless(" ".join(cell.split())) for cell in row] for row in rows]
-    columns = (Column(title.upper(), overflow="fold", min_width=1) for title in header)
-    table = Table(*columns, box=None, pad_edge=False)
+    headings = (Column(title.upper(), overflow="fold", min_width=1) for title in header)
+    table = Table(*headings, box=None, pad_edge=False)
     for row in rows:
         table.add_row(*map(Text, row))  # as Text, so that brackets are not rich's markup
     drawn = io.StringIO()

@@ -57,7 +57,7 @@ def check(local: LocalHld, base: str | None, strict: bool) -> Checked:
     else:
         _refuse_own_failures(local)
         log.info("The HLD is not the top of a git repository, so no gate is judged.")
-    overrides = {f"{each.exposure.ring}: {each.override}": None for each in gates if each.override}
+    overrides = {f"{each.effect.ring}: {each.override}": None for each in gates if each.override}
     errors, warnings, allowed = verdict.errors, verdict.warnings, verdict.allowed
     return Checked(not errors, errors, warnings, allowed, list(overrides), objects, tip)
 

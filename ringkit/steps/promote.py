@@ -7,9 +7,12 @@ from ringkit.base.errors import RingkitError, UsageError, suggest
 from ringkit.changes.promote import Move, Promote
 from ringkit.git.clone import RefUpdate
 from ringkit.hld.layout import RingEntry
+from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
 from ringkit.model.names import checked_ring
 from ringkit.model.results import Proposal
 from ringkit.proposals.propose import propose
+from ringkit.workspace.ring_history import last_pins, stay_of
 from ringkit.workspace.snapshot import Snapshot
 from ringkit.workspace.workspace import Workspace
 
@@ -54,9 +57,28 @@ def promote(
         source, path, pins = entry.entry.source, entry.entry.path, base.pins(entry.id)
         moves.append(Move(entry.id.service, source, path, entry.build, replacing, pins))
     change = Promote(origin, ring, tuple(moves), names, override or "", resolve=True)
-    proposal = propose(workspace, change, dry_run=dry_run)
+    return _propose(workspace, change, dry_run)
+
+
+def promote_build(
+    workspace: Workspace, seen: Snapshot, origin: RingId, ring: str, build: Build, dry_run: bool
+) -> Proposal:
+    """Promote a build that `origin` has, or had. `seen` is the HLD on which that was decided."""
+    entry = _as_it_runs(seen, seen.layout().ring(origin))
+    source, path, pins = entry.entry.source, entry.entry.path, seen.pins(origin)
+    if build.identity != entry.build.identity and (stay := stay_of(seen, origin, build)):
+        source, path, pins = stay.source, stay.path, last_pins(seen, origin, build)
+    target = seen.layout().service(origin.service).rings.get(ring)
+    move = Move(origin.service, source, path, build, target.build.identity if target else "", pins)
+    return _propose(
+        workspace, Promote(origin.ring, ring, (move,), (origin.service,), resolve=True), dry_run
+    )
+
+
+def _propose(workspace: Workspace, change: Promote, dry_run: bool) -> Proposal:
+    base, proposal = workspace.base, propose(workspace, change, dry_run=dry_run)
     if proposal.pr:
-        new = [move for move in moves if move.replacing != move.build.identity]
+        new = [move for move in change.moves if move.replacing != move.build.identity]
         base.rt.each("Keeping commits", lambda move: _keep_commit(base, move), new)
     return proposal
 

@@ -109,10 +109,9 @@ def _refreshed(workspace: Workspace, pull: PullRequest, dry_run: bool) -> Acted:
         raise
     if acted.outcome != "unchanged" or dry_run:
         return acted
-    lifted = forge.lift_hold(pull, head)
-    if approved:
-        forge.rerun_check(pull, head)
-    if lifted or approved:
+    if forge.lift_hold(pull, head) or approved:
+        if proposed_on(workspace.base, head).foreign:
+            forge.rerun_check(pull, head)
         # Neither a held nor an unapproved one merges by itself. Proposing again lets it, by policy.
         return _brought_up_to_date(workspace, pull, head, dry_run, reapply=True)
     return acted

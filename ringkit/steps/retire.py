@@ -23,7 +23,9 @@ log = logging.getLogger(__name__)
 _MANY = 10
 
 
-def retire(workspace: Workspace, ring: RingId, dry_run: bool, why: str = "") -> Proposal:
+def retire(
+    workspace: Workspace, ring: RingId, dry_run: bool, why: str = "", override: str = ""
+) -> Proposal:
     base = workspace.base
     service = base.layout().service(ring.service)
     pulls = _reviving(open_changes(workspace), {ring})
@@ -36,7 +38,9 @@ def retire(workspace: Workspace, ring: RingId, dry_run: bool, why: str = "") -> 
             f"{ring} is the default ring.",
             f"Make another the default first: ringkit route {ring.service} RING --default",
         )
-    change = Retire((Leaving(str(ring), entry.build.commit, why),), forget=_forgettable(base))
+    change = Retire(
+        (Leaving(str(ring), entry.build.commit, why),), forget=_forgettable(base), override=override
+    )
     return _closing(workspace, propose(workspace, change, dry_run=dry_run), pulls, dry_run)
 
 

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ringkit.base.errors import RingkitError, suggest
 from ringkit.changes.build_order import earlier_builds
+from ringkit.changes.ramp import ramps_serving
 from ringkit.changes.rollback import BackOut, Rollback
 from ringkit.judge.past import RecordedPast
 from ringkit.model.builds import Build
@@ -141,9 +142,17 @@ def _steps(base: Snapshot, rings: list[RingId]) -> tuple[tuple[Rollback, ...], t
     return tuple(steps), tuple(f"{ring} {advice}" for ring in stuck)
 
 
+def step_back(base: Snapshot, ring: RingId) -> Rollback | None:
+    """The rollback to the build before, if there is one."""
+    return _step(base, ring, target) if (target := _previous(base, ring)) else None
+
+
 def _step(base: Snapshot, ring: RingId, target: PastBuild) -> Rollback:
     leaving = base.build_of(ring)
-    return Rollback(ring.service, ring.ring, target.source, target.path, target.build, leaving)
+    ramps = ramps_serving(base, ring.service, leaving)
+    return Rollback(
+        ring.service, ring.ring, target.source, target.path, target.build, leaving, ramps
+    )
 
 
 def _rings_with(base: Snapshot, service: str, build: Build) -> list[RingId]:

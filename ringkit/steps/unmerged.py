@@ -23,7 +23,7 @@ def judge_unmerged(hld: LocalHld, order: HldOrder) -> None:
     if hld.repo and hld.prefix == "." and order.has_base:
         workspace = Workspace.around(hld, hld.repo, None)
         _refuse_older_builds(hld, workspace.base)
-        if workspace.base.settings.gates or workspace.base.settings.has_approvers:
+        if workspace.base.settings.guards_rings:
             judgement = judge(workspace)
             found = [finding for each in judgement.gates for finding in each.findings()]
             remedy = "Merge it through a pull request."
@@ -31,7 +31,7 @@ def judge_unmerged(hld: LocalHld, order: HldOrder) -> None:
                 Finding("needs-approval", each, remedy) for each in sentences(judgement.needs)
             ]
             Verdict(tuple(found)).insist("This work is not merged, and nothing was published.")
-    elif hld.settings.gates:
+    elif hld.settings.guards_rings:
         log.warning("No gate is judged: the HLD is not the top of a repository with a main branch.")
     if not order.is_merged:
         log.warning("This commit is not on the HLD's default branch. It is published all the same.")

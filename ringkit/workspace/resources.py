@@ -6,6 +6,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.forges import Forge, forge_for
 from ringkit.model.settings import Settings
 from ringkit.publish.manifest_repo import ManifestRepo
+from ringkit.publish.observations import Observations
 from ringkit.render.renderer import Renderer
 from ringkit.runtime import Runtime
 
@@ -20,6 +21,7 @@ class Resources:
         self._manifests = manifests or rt.environ.get("RINGKIT_MANIFESTS")
         self._repos: dict[tuple[str, str], ManifestRepo] = {}
         self._unreadable: set[str] = set()
+        self._observations: dict[str, Observations] = {}
         self._forges: dict[str, Forge] = {}
 
     def manifests(self, settings: Settings) -> ManifestRepo | None:
@@ -41,6 +43,13 @@ class Resources:
                 log.warning("What is published is not known: %s", error)
                 self._unreadable.add(settings.manifests)
         return None
+
+    def observations(self, settings: Settings) -> Observations | None:
+        """None if no repository is set."""
+        url = settings.observations.repository or self._manifests or settings.manifests
+        if url and url not in self._observations:
+            self._observations[url] = Observations(self.rt, url, settings.observations)
+        return self._observations.get(url)
 
     def forge(self, url: str, settings: Settings) -> Forge:
         if url not in self._forges:

@@ -8,9 +8,11 @@ from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.hld.layout import RingEntry, ring_in
 from ringkit.hld.pins import Pins, parse_pins, pins_path
+from ringkit.hld.ring_notes import Override
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.timeline import backed_out, states_of
+from ringkit.workspace.hld import Hld
 from ringkit.workspace.snapshot import Snapshot
 
 
@@ -73,6 +75,13 @@ def noted_holds(hld: Snapshot, ring: RingId) -> tuple[Build, ...]:
         return hld.notes(ring).rolled_back
     except RingkitError:
         return ()
+
+
+def noted_override(hld: Hld, ring: RingId) -> Override | None:
+    try:
+        return hld.notes(ring).override
+    except RingkitError:
+        return None
 
 
 def name_in_pods(hld: Snapshot, ring: RingId) -> str:

@@ -254,7 +254,10 @@ def test_a_single_environment_gets_to_waves_and_production_does_not_change(sh):
         order=["staging", "main"],
         rings=rings | {"*": RINGS["*"]},
     )
-    assert sh.json("init", "hld", "--ci", "none")["written"] == ["sync/flux-staging.yaml"]
+    assert sh.json("init", "hld", "--ci", "none")["written"] == [
+        "sync/flux-staging.yaml",
+        "observer/staging.yaml",
+    ]
     sh.commit(world.hld)
     world.publish()
     world.ship("cart", "feature/x")

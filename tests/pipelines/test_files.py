@@ -61,13 +61,13 @@ def scripts(texts):
 
 def test_workflows_pass_actionlint_and_shellcheck(sh):
     paths = written(sh, "github")
-    assert len(paths) == 7 * len(VALUES)
+    assert len(paths) == 8 * len(VALUES)
     sh.run(program("actionlint"), "-shellcheck", program("shellcheck"), *paths)
 
 
 def test_azure_pipelines_and_the_step_template_fit_the_schema(sh):
     paths = written(sh, "azure")
-    assert len(paths) == 3 * len(VALUES)
+    assert len(paths) == 4 * len(VALUES)
     sh.run(
         *("check-jsonschema", "--builtin-schema", "vendor.azure-pipelines"),
         *("--data-transform", "azure-pipelines", "--regex-variant", "nonunicode"),

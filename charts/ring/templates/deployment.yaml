@@ -49,11 +49,21 @@ spec:
           ports:
             - name: http
               containerPort: {{ int .Values.port }}
-          {{- range $key := list "command" "args" "env" "envFrom" "resources" "securityContext" "lifecycle" "volumeMounts" }}
+          {{- range $key := list "command" "args" "env" "envFrom" "resources" "securityContext" "volumeMounts" }}
           {{- with get $.Values $key }}
           {{ $key }}:
             {{- toYaml . | nindent 12 }}
           {{- end }}
+          {{- end }}
+          {{- $lifecycle := deepCopy (.Values.lifecycle | default dict) }}
+          {{- /* The API server refuses a pause that is longer than the grace period. */}}
+          {{- $pause := min (int .Values.preStopSeconds) (int .Values.terminationGracePeriodSeconds) }}
+          {{- if and $pause (not $lifecycle.preStop) (semverCompare ">=1.30-0" .Capabilities.KubeVersion.Version) }}
+          {{- $_ := set $lifecycle "preStop" (dict "sleep" (dict "seconds" $pause)) }}
+          {{- end }}
+          {{- with $lifecycle }}
+          lifecycle:
+            {{- toYaml . | nindent 12 }}
           {{- end }}
           {{- range $key := list "startupProbe" "readinessProbe" "livenessProbe" }}
           {{- with get $.Values $key }}

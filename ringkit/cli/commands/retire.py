@@ -3,7 +3,7 @@
 import click
 
 from ringkit.base.errors import UsageError
-from ringkit.cli.common import Report, proposal_report, proposing, ringkit_command
+from ringkit.cli.common import Report, override_option, proposal_report, proposing, ringkit_command
 from ringkit.model.ids import RingId
 from ringkit.runtime import Runtime
 from ringkit.steps.retire import retire, retire_branch
@@ -18,12 +18,14 @@ from ringkit.workspace.workspace import Workspace
     metavar="B",
     help="Instead of RING: this deleted branch's ring, unless it has none or a protected one.",
 )
+@override_option
 @proposing
 def command(
     rt: Runtime,
     service: str,
     ring: str | None,
     branch: str | None,
+    override: str | None,
     hld: str | None,
     manifests: str | None,
     dry_run: bool,
@@ -31,9 +33,13 @@ def command(
     """Propose removing a ring whole, and close its other pull requests."""
     if bool(ring) == bool(branch):
         raise UsageError("Say which ring to retire.", "Name it or pass --branch, but not both.")
+    if branch and override:
+        raise UsageError("--override is for a ring that you name.", "Name it in place of --branch.")
     workspace = Workspace.of_hld(rt, hld, manifests)
     if ring:
-        return proposal_report(retire(workspace, RingId(service, ring), dry_run))
+        return proposal_report(
+            retire(workspace, RingId(service, ring), dry_run, override=override or "")
+        )
     return proposal_report(
         retire_branch(workspace, service, (branch or "").removeprefix("refs/heads/"), dry_run)
     )

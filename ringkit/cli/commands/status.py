@@ -51,10 +51,11 @@ def command(
     hld: str | None,
     manifests: str | None,
 ) -> Report:
-    """Show each service by ring: image, commit, age and audience.
+    """Show each service by ring: image, commit, health, audience, and what it waits for.
 
     A build is proposed in a pull request, merged into the HLD, then published to the manifest
-    repository. Git cannot say what is running. The age is that of the source commit.
+    repository. Its health is what 'ringkit observe' last recorded.
+    The age is that of the source commit.
     """
     as_json = click.get_current_context().params["as_json"]
     if output:

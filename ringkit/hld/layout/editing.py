@@ -134,6 +134,17 @@ class LayoutEditor:
                         _remove_with_parents(editor, layer.place("config", *at.prefix, *path))
                     editor.save()
 
+    def set_blocks(self, ring: RingId, blocks: Mapping[str, Any]) -> None:
+        """Replace the ring's whole block in each of these files; None removes it."""
+        for path, block in blocks.items():
+            editor = self._editor(Layout(self.root).folder / path)
+            keys = as_spelt(editor.document, ("subcomponents", entry_name(ring)))
+            if block is None:
+                editor.remove(keys)
+            else:
+                editor.set(keys, block)
+            editor.save()
+
     def move_values(self, ring: RingEntry, to: ValuesPath) -> None:
         """Take the ring's values along when its branch has moved the chart that reads them."""
         if ring.values_path == to:

@@ -159,6 +159,12 @@ def ring_in(ring: RingId, files: Sequence[yamlio.Document], called: str = "") ->
     return next((each for each in others if called and each.text("ringName") == called), None)
 
 
+def block_in(ring: RingId, config: yamlio.Document) -> Any:
+    """All that one of its service's config files says about the ring; None if nothing."""
+    layers = Config((Layer(config, (), config.data),)).of(entry_name(ring)).layers
+    return layers[0].data if layers else None
+
+
 @dataclass(frozen=True)
 class Service:
     name: str
@@ -176,6 +182,11 @@ class Service:
     def files(self) -> tuple[Folder, Folder]:
         """The files that ringkit records builds in: the list of entries, and their values."""
         return component_file(self.folder) or self.folder, config_file(self.folder, "common")
+
+    def config_files(self, environments: Iterable[Environment]) -> list[Folder]:
+        """Those that these environments would read, whether or not they exist."""
+        names = dict.fromkeys(["common", *(name for each in environments for name in each.names)])
+        return [config_file(self.folder, name) for name in names]
 
     @property
     def chart_path(self) -> str | None:

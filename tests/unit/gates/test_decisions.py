@@ -2,9 +2,10 @@ import pytest
 
 from ringkit.gates import image, prometheus, soak
 from ringkit.gates.gate import Candidate
+from ringkit.gates.stay import Publish, Stay
 from ringkit.model.builds import Build
+from ringkit.model.gates import Gates, QueryGate
 from ringkit.model.ids import RingId
-from ringkit.model.settings import Gates, QueryGate
 
 NEW, OLD = Build("b", "cart", "2"), Build("a", "cart", "1")
 NOW, HOUR = 1_000_000, 3600
@@ -26,7 +27,7 @@ NOW, HOUR = 1_000_000, 3600
 def test_soak(stays, merged, readings):
     candidate = Candidate(NEW, Gates(soak="2h"), RingId("cart", "canary"), merged, 0)
     stays = {
-        name: soak.Stay(build, [(NOW - hours * HOUR, "")]) for name, (build, hours) in stays.items()
+        name: Stay(build, [Publish(NOW - hours * HOUR)]) for name, (build, hours) in stays.items()
     }
     assert [(each.state, each.until) for each in soak.decide(candidate, stays, NOW)] == readings
 
@@ -46,7 +47,7 @@ def test_soak(stays, merged, readings):
 def test_soak_counts_the_hours_served_since_the_merge(merged, publishes, state, left):
     merged_at = merged and NOW - merged * HOUR
     candidate = Candidate(NEW, Gates(soak="2h"), RingId("cart", "canary"), True, merged_at)
-    stay = soak.Stay(NEW, [(NOW - hours * HOUR, lack) for hours, lack in publishes])
+    stay = Stay(NEW, [Publish(NOW - hours * HOUR, lack) for hours, lack in publishes])
     (reading,) = soak.decide(candidate, {"prod": stay}, NOW)
     assert (reading.state, reading.until) == (state, left and NOW + left * HOUR)
 

@@ -1,7 +1,8 @@
 import pytest
 
 from ringkit.judge.exposure import exposures
-from ringkit.model.settings import Gates, Settings
+from ringkit.model.gates import Gates
+from ringkit.model.settings import Settings
 from tests.support.renderings import effects, rendering, ring
 
 MAIN = ring("main", group="*")

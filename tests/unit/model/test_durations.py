@@ -2,8 +2,9 @@ import pytest
 
 from ringkit.base.errors import RingkitError
 from ringkit.model import durations
+from ringkit.model.gates import Gates
 from ringkit.model.rollout import RolloutSettings
-from ringkit.model.settings import Gates, PruneSettings
+from ringkit.model.settings import PruneSettings
 from ringkit.rollouts import schedule
 
 

@@ -1,0 +1,12 @@
+set -euo pipefail
+# Azure Pipelines leaves the macro as it is when there is no such variable.
+if [[ -z "${KUBECONFIG_TEXT:-}" || "$KUBECONFIG_TEXT" == \$\(* ]]; then
+  echo "This environment has no kubeconfig here, so it is left to an observer in its cluster."
+  exit 0
+fi
+KUBECONFIG=$(mktemp)
+export KUBECONFIG
+trap 'rm -f "$KUBECONFIG"' EXIT
+printf '%s' "$KUBECONFIG_TEXT" >"$KUBECONFIG"
+unset KUBECONFIG_TEXT
+ringkit observe --env "$ENVIRONMENT"

@@ -1,0 +1,1 @@
+"""Decides what is due for each ring, and proposes it."""

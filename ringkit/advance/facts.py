@@ -1,0 +1,157 @@
+"""Answers the rules' questions about one service, from the HLD, the records and Prometheus."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ringkit.base.errors import RingkitError
+from ringkit.changes.build_order import is_held, is_older
+from ringkit.changes.ramp import weight_of
+from ringkit.gates.gate import Reading
+from ringkit.judge.ramp_steps import objections_to_step
+from ringkit.judge.trial import Trial
+from ringkit.model.builds import Build
+from ringkit.model.health import Health, worst
+from ringkit.model.ids import RingId
+from ringkit.publish.observations import template_digest
+from ringkit.render.rendering import Rendering
+from ringkit.render.rings import objects_of
+from ringkit.steps.rollback import step_back
+from ringkit.workspace import ring_changes, ring_history
+from ringkit.workspace.ring_changes import LastChange
+from ringkit.workspace.ring_history import PastBuild
+from ringkit.workspace.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class GitFacts:
+    """It implements `rules.Facts`. With `asks` false, it reads neither sources nor Prometheus."""
+
+    base: Snapshot
+    service: str
+    now: float
+    asks: bool = True
+    _trials: dict[tuple[str, str], Trial] = field(default_factory=dict)
+    _breaches: dict[str, str] = field(default_factory=dict)
+    _refusals: dict[tuple[str, str], str] = field(default_factory=dict)
+
+    def id(self, ring: str) -> RingId:
+        return RingId(self.service, ring)
+
+    @cached_property
+    def _homes(self) -> dict[str, list[str]]:
+        """The environments of each ring that lives in any."""
+        found: dict[str, list[str]] = {}
+        for environment in self.base.environments:
+            for each in self.base.rings_in(environment, [self.service]):
+                found.setdefault(each.ring, []).append(environment.folder)
+        return found
+
+    @property
+    def rings(self) -> Sequence[str]:
+        return list(self._homes)
+
+    def build(self, ring: str) -> Build:
+        return self.base.build_of(self.id(ring))
+
+    def weight(self, ring: str) -> int:
+        return weight_of(self.base, self.id(ring))
+
+    def is_default(self, ring: str) -> bool:
+        layouts = map(self.base.layout, self.base.environments_with(self.id(ring)))
+        return all(each.ring(self.id(ring)).is_stated_default for each in layouts)
+
+    def _published(self, ring: str) -> list[Rendering]:
+        if (manifests := self.base.manifests) is None:
+            raise RingkitError(
+                "What is published is not known.", "Set 'manifests' in ringkit.yaml."
+            )
+        return [manifests.rendering(folder) for folder in self._homes[ring]]
+
+    def health(self, ring: str) -> Health:
+        id, observations = self.id(ring), self.base.resources.observations(self.base.settings)
+
+        def within(published: Rendering) -> Health:
+            there = published.builds.get(id)
+            if not (observations and there and there.identity == self.build(ring).identity):
+                return Health("starting", "Its merged build is not published yet.")
+            return observations.health(published, id, self.now)
+
+        return worst(map(within, self._published(ring)))
+
+    def breach(self, ring: str) -> str:
+        if self.asks and ring not in self._breaches:
+            readings = self.readings(ring, self.build(ring), ["prometheus"])
+            self._breaches[ring] = " ".join(
+                each.text for each in readings if each.state == "failed"
+            )
+        return self._breaches.get(ring, "")
+
+    def is_published(self, ring: str) -> bool:
+        if not self.asks:
+            return True
+        merged = {each.folder: each for each in self.base.renderings([self.service])}
+
+        def pods(rendering: Rendering) -> str:
+            return template_digest(objects_of(rendering, self.id(ring)))
+
+        return all(pods(each) == pods(merged[each.folder]) for each in self._published(ring))
+
+    def is_rolled_back(self, ring: str) -> bool:
+        return bool(ring_history.holds_on(self.base, self.id(ring)))
+
+    def last_change(self, ring: str) -> LastChange | None:
+        return ring_changes.last_change(self.base, self.id(ring))
+
+    def past(self, ring: str) -> list[PastBuild]:
+        return ring_history.builds_of(self.base, self.id(ring))
+
+    def previous(self, ring: str) -> Build | None:
+        build = next((each.build for each in self.past(ring)[1:]), None)
+        return (
+            None
+            if not build or ring_history.was_backed_out(self.base, self.id(ring), build)
+            else build
+        )
+
+    def can_go_back(self, ring: str) -> bool:
+        return (
+            step_back(self.base, self.id(ring)) is not None
+            if self.asks
+            else len(self.past(ring)) > 1
+        )
+
+    def refusal(self, ring: str, build: Build) -> str:
+        if (key := (ring, build.identity)) not in self._refusals:
+            self._refusals[key] = self._refusal(ring, build)
+        return self._refusals[key]
+
+    def _refusal(self, ring: str, build: Build) -> str:
+        if not (build.commit and build.tag):
+            return "The build is not pinned to a commit and an image. Release it once with ringkit."
+        for each in (name for name in self.base.settings.order if name in self._homes):
+            has = self.build(each).identity == build.identity
+            if not has and ring_history.was_backed_out(self.base, self.id(each), build):
+                return f"{each} was rolled back from {build.tag}, so it goes no further."
+        if not (self.asks and ring in self._homes and (current := self.build(ring)).commit):
+            return ""
+        history = self.base.history_of(self.id(ring))
+        if history.has(current.commit) and not history.contains(build.commit, current.commit):
+            return f"{ring} has {current.tag}, a hotfix or newer build that {build.tag} lacks."
+        if build.commit == current.commit and is_older(history, build, current):
+            return f"{ring} has {current.tag}, a newer build of the same commit."
+        if is_held(history, build, current, ring_history.holds_on(self.base, self.id(ring))):
+            return f"{ring} was rolled back from the commit of {build.tag}, or from a later one."
+        return ""
+
+    def readings(self, ring: str, build: Build, gates: Sequence[str]) -> list[Reading]:
+        if (key := (ring, build.identity)) not in self._trials:
+            self._trials[key] = Trial.within(self.base, self.id(ring), build)
+        return [each for _, each in self._trials[key].readings(*gates)]
+
+    def step_objections(self, ring: str) -> list[Reading]:
+        id, build, weight = self.id(ring), self.build(ring), self.weight(ring)
+        if self.asks:
+            return objections_to_step(self.base, id, build, weight)
+        readings = Trial.within(self.base, id, build).step_readings(weight)
+        return [each for each in readings if each.state != "passed"]

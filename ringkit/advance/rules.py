@@ -1,0 +1,216 @@
+"""What is due for one service now. These rules do no I/O, and have no clock of their own."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from ringkit.gates import IN_GIT, calendar
+from ringkit.gates.gate import Reading
+from ringkit.model.builds import Build
+from ringkit.model.durations import seconds
+from ringkit.model.health import Health
+from ringkit.model.settings import Settings
+from ringkit.workspace.ring_changes import LastChange
+
+
+class Facts(Protocol):
+    """One service, as git and Prometheus have it. Rings go by their names."""
+
+    @property
+    def rings(self) -> Sequence[str]: ...
+
+    def build(self, ring: str) -> Build:
+        """The merged one."""
+
+    def weight(self, ring: str) -> int: ...
+
+    def is_default(self, ring: str) -> bool:
+        """In all its environments."""
+
+    def health(self, ring: str) -> Health:
+        """Of the merged build, where it is worst."""
+
+    def breach(self, ring: str) -> str:
+        """The next ring's Prometheus threshold that it breaks; "" if there is none."""
+
+    def is_published(self, ring: str) -> bool:
+        """Whether all that the HLD says of the ring is published."""
+
+    def is_rolled_back(self, ring: str) -> bool:
+        """Whether it went back, and has had no new build since."""
+
+    def last_change(self, ring: str) -> LastChange | None: ...
+
+    def previous(self, ring: str) -> Build | None:
+        """The build that its present one replaced, unless that was backed out."""
+
+    def can_go_back(self, ring: str) -> bool: ...
+
+    def refusal(self, ring: str, build: Build) -> str:
+        """Why the ring must never be given this build, such as a hotfix; "" if it may."""
+
+    def readings(self, ring: str, build: Build, gates: Sequence[str]) -> list[Reading]:
+        """Those of the gates for leaving this ring."""
+
+    def step_objections(self, ring: str) -> list[Reading]:
+        """Why its ramp may not go on now."""
+
+
+@dataclass(frozen=True)
+class Decision:
+    ring: str
+    action: Literal["promote", "ramp", "rollback", "wait"]
+    reason: str
+    holder: str  # the ring that has the build which this is about
+    build: Build
+    weight: int = 0  # for a ramp, the next one
+    undo: Literal["build", "config", "weight"] = "build"
+
+
+@dataclass(frozen=True)
+class Rules:
+    settings: Settings
+    facts: Facts
+    now: float
+
+    def decisions(self) -> list[Decision]:
+        """A rollback comes alone, since the other decisions would rest on what it undoes."""
+        answers = [each for ring in self.facts.rings if (each := self._answer_to_failure(ring))]
+        if rollbacks := [each for each in answers if each.action == "rollback"]:
+            return rollbacks
+        # From the last ring to the first, so that a build leaves a ring before the next one enters.
+        others = (each for each in self.facts.rings if each not in self.settings.order)
+        rings = [*reversed(self.settings.order), *others]
+        return [*answers, *(each for ring in rings for each in self._onward(ring))]
+
+    def _onward(self, ring: str) -> Iterator[Decision]:
+        feeding = self.feeding(ring) if self.settings.rule_of(ring).advance else None
+        if not (feeding and feeding.action == "promote") and (step := self._ramp_step(ring)):
+            yield step
+        if feeding:
+            yield feeding
+
+    def _failure(self, ring: str) -> str:
+        """Only a definite one. While a build starts, the old pods still shape the metrics."""
+        health = self.facts.health(ring)
+        if health.state == "failing":
+            return health.reason
+        return "" if health.state == "starting" else self.facts.breach(ring)
+
+    def _answer_to_failure(self, ring: str) -> Decision | None:
+        facts, rule = self.facts, self.settings.rule_of(ring)
+        if rule.rollback != "auto" or not (failure := self._failure(ring)):
+            return None
+        build, why = facts.build(ring), f"{ring} fails. {failure}"
+        last, within = (
+            facts.last_change(ring),
+            rule.rollback_within or self.settings.rollback_within,
+        )
+
+        def wait(more: str) -> Decision:
+            return Decision(ring, "wait", f"{why} {more}", ring, build)
+
+        if not facts.is_published(ring):
+            return wait("A change to it is merged, and not yet published.")
+        if last is None or self.now - last.time > seconds(within):
+            return wait(f"It has not changed in the last {within}, so nothing is rolled back.")
+        if not last.is_return and (not last.of_build or facts.can_go_back(ring)):
+            return Decision(
+                ring, "rollback", why, ring, build, undo="build" if last.of_build else "config"
+            )
+        stuck = (
+            "Its last change was a rollback" if last.is_return else "It has nothing to go back to"
+        )
+        # The build that a ring went back to is not the cause, so other rings keep serving it.
+        serving = [ring] if last.is_return else self.ramps_serving(build)
+        if any(facts.weight(each) and not facts.is_default(each) for each in {ring, *serving}):
+            return Decision(
+                ring,
+                "rollback",
+                f"{why} {stuck}, so the weight is taken.",
+                ring,
+                build,
+                undo="weight",
+            )
+        return wait(f"{stuck}, so it needs a person or a new build.")
+
+    def ramps_serving(self, build: Build) -> list[str]:
+        ramped = (each for each in self.facts.rings if self.settings.rule_of(each).ramp)
+        return [each for each in ramped if self.facts.build(each).identity == build.identity]
+
+    def _is_on_trial(self, ring: str) -> bool:
+        """Whether the ring's build may yet go on to the next ring, and has not."""
+        facts, following = self.facts, self.settings.ring_after(ring)
+        if ring not in facts.rings or self._has(following, build := facts.build(ring)):
+            return False
+        if facts.is_rolled_back(ring) or self._failure(ring):
+            return False
+        return not (following and facts.refusal(following, build))
+
+    def _has(self, ring: str | None, build: Build) -> bool:
+        return ring in self.facts.rings and self.facts.build(ring or "").identity == build.identity
+
+    def _ramp_step(self, ring: str) -> Decision | None:
+        facts, ramp = self.facts, self.settings.rule_of(ring).ramp
+        if not (ramp and ring in facts.rings) or facts.is_default(ring):
+            return None
+        if (weight := ramp.after(facts.weight(ring))) is None or not self._is_on_trial(ring):
+            return None
+        build = facts.build(ring)
+        if objections := self._closed(ring) or facts.step_objections(ring):
+            return Decision(
+                ring, "wait", f"Before the weight {weight}: {_said(objections)}", ring, build
+            )
+        reason = f"{build.tag} has held the weight {facts.weight(ring)}, and goes to {weight}."
+        return Decision(ring, "ramp", reason, ring, build, weight)
+
+    def _baking(self, ring: str) -> list[Reading]:
+        """What the ring's build has still to finish there: its ramp, and the next ring's soak."""
+        if not self._is_on_trial(ring):
+            return []
+        readings = self.facts.readings(ring, self.facts.build(ring), IN_GIT)
+        has_failed = any(each.state == "failed" for each in readings)
+        return [] if has_failed else _objections(readings)
+
+    def feeding(self, ring: str) -> Decision | None:
+        """What the ring is due from the ring before, whether or not `advance` feeds it."""
+        facts, earlier = self.facts, self.settings.ring_before(ring) or ""
+        if earlier not in facts.rings or self._has(ring, newest := facts.build(earlier)):
+            return None
+
+        def wait(reason: str) -> Decision:
+            return Decision(ring, "wait", reason, earlier, newest)
+
+        if refusal := facts.refusal(ring, newest):
+            return wait(refusal)
+        build, failure = newest, self._failure(earlier)
+        objections = _objections(facts.readings(earlier, newest, IN_GIT))
+        if failure or objections:
+            # The build before may have finished there while a window or an approver held it.
+            if failure or not (previous := self._finished(earlier, ring)):
+                return wait(f"{earlier} fails. {failure}" if failure else _said(objections))
+            build = previous
+        if closed := self._closed(ring):
+            return wait(_said(closed))
+        if baking := self._baking(ring):
+            return wait(f"{ring} is baking {facts.build(ring).tag}. {_said(baking)}")
+        return Decision(ring, "promote", f"{build.tag} has passed in {earlier}.", earlier, build)
+
+    def _finished(self, earlier: str, ring: str) -> Build | None:
+        facts = self.facts
+        if not (self.settings.rule_of(earlier).advance and (build := facts.previous(earlier))):
+            return None
+        if self._has(ring, build) or facts.refusal(ring, build):
+            return None
+        return None if _objections(facts.readings(earlier, build, IN_GIT)) else build
+
+    def _closed(self, ring: str) -> list[Reading]:
+        return _objections([each for _, each in calendar.readings(self.settings, ring, self.now)])
+
+
+def _objections(readings: Sequence[Reading]) -> list[Reading]:
+    return [each for each in readings if each.state != "passed"]
+
+
+def _said(readings: Sequence[Reading]) -> str:
+    return " ".join(dict.fromkeys(each.text for each in readings))

@@ -1,0 +1,117 @@
+"""Moves a ring's weight along its ramp, and takes it away again."""
+
+from collections.abc import Collection
+
+from ringkit.base.errors import RingkitError
+from ringkit.base.markdown import code
+from ringkit.changes.groups import fit_default_group, rendered_rings
+from ringkit.judge.ramp_steps import objections_to_step
+from ringkit.model.builds import Build
+from ringkit.model.ids import RingId
+from ringkit.proposals.change import Change, Declined, Intent
+from ringkit.render.rings import rings_of
+from ringkit.workspace.snapshot import Draft, Snapshot
+
+
+class RampStep(Change, frozen=True, tag="ramp"):
+    service: str
+    ring: str
+    build: str  # Build.identity
+    had: int
+    weight: int
+
+    @property
+    def topic(self) -> str:
+        return f"ramp/{self.service}/{self.ring}"
+
+    @property
+    def rings(self) -> dict[RingId, Build | None]:
+        return {RingId(self.service, self.ring): None}
+
+    def admit(self, base: Snapshot, pending: Change | None) -> Change:
+        if why := self._why_not(base):
+            raise Declined("superseded", why)
+        return self
+
+    def has_lapsed(self, base: Snapshot) -> bool:
+        return bool(self._why_not(base))
+
+    def _why_not(self, base: Snapshot) -> str:
+        (ring,), ramp = self.rings, base.settings.rule_of(self.ring).ramp
+        exists = ring in base.layout().rings([self.service])
+        if not (
+            exists
+            and (base.build_of(ring).identity, weight_of(base, ring)) == (self.build, self.had)
+        ):
+            return f"{ring} has moved on."
+        if not ramp or ramp.after(self.had) != self.weight:
+            return f"The ramp of {ring} has changed."
+        return " ".join(
+            each.text for each in objections_to_step(base, ring, base.build_of(ring), self.had)
+        )
+
+    def edit(self, base: Snapshot, draft: Draft) -> Intent:
+        (ring,) = self.rings
+        set_weight(draft, ring, self.weight)
+        note = (
+            f"{code(base.build_of(ring).tag)} has held the weight {self.had}, and its gates pass."
+        )
+        return Intent(f"Ramp {ring} to {self.weight}%", (note,), may_merge=True)
+
+
+def weight_of(hld: Snapshot, ring: RingId) -> int:
+    """As the HLD states it."""
+    weight = hld.layout().ring(ring).values.get("weight")
+    return weight if isinstance(weight, int) else 0
+
+
+def set_weight(draft: Draft, ring: RingId, weight: int) -> None:
+    draft.editor.clear_overrides(ring, [("weight",)])
+    draft.editor.set_values(ring, {("weight",): weight})
+    for rendering in draft.snapshot().renderings([ring.service]):
+        resource = rings_of(rendering, [ring.service]).get(ring)
+        if ring in rendering.builds and (resource.weight if resource else 0) != weight:
+            raise RingkitError(
+                f"With the new values, the Ring of {ring} does not have the weight {weight}.",
+                "For a ramp, its chart must render 'weight' under spec.routing.",
+            )
+
+
+def start_ramps(base: Snapshot, draft: Draft, rings: Collection[RingId]) -> None:
+    """Give each new build its ramp's first weight, unless its ring stands in as the default."""
+    for ring in rings:
+        had = base.layout().rings([ring.service]).get(ring)
+        is_new = not had or had.build.identity != draft.layout().ring(ring).build.identity
+        if is_new and (ramp := base.settings.rule_of(ring.ring).ramp):
+            resources = (
+                each.get(ring)
+                for each in rendered_rings(
+                    fit_default_group(draft, [ring]), [ring.service]
+                ).values()
+            )
+            if any(each and not each.is_default for each in resources):
+                set_weight(draft, ring, ramp.weights[0])
+
+
+def ramps_serving(base: Snapshot, service: str, build: Build) -> tuple[str, ...]:
+    """The rings with a ramp that give this build some weight."""
+    ramped = (
+        each for each in base.layout().rings([service]) if base.settings.rule_of(each.ring).ramp
+    )
+    return tuple(
+        each.ring
+        for each in ramped
+        if weight_of(base, each) and base.build_of(each).identity == build.identity
+    )
+
+
+def take_weights(base: Snapshot, draft: Draft, rings: Collection[RingId]) -> tuple[str, ...]:
+    """Returns a sentence about each, for the pull request."""
+    weighted = [
+        each
+        for each in rings
+        if each in base.layout().rings([each.service]) and weight_of(base, each)
+    ]
+    for ring in weighted:
+        set_weight(draft, ring, 0)
+    return tuple(f"{code(str(ring))} loses its weight." for ring in weighted)

@@ -1,0 +1,1 @@
+"""Reads a cluster, and says whether each ring's published build runs there."""

@@ -1,0 +1,68 @@
+"""Finds a definite failure among the pods of a published template."""
+
+from collections.abc import Iterator, Mapping
+from datetime import datetime
+from typing import Any
+
+from ringkit.model.objects import Manifest, dig, mappings, nested
+from ringkit.observe.cluster import Cluster
+
+_STUCK = (
+    *("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"),
+    *("CreateContainerConfigError", "CreateContainerError"),
+)
+_RESTARTS = 3
+_LONGEST_BACK_OFF = 360  # a little over the kubelet's
+
+
+def time_of(text: Any) -> float:
+    return datetime.fromisoformat(text).timestamp() if text else 0
+
+
+def pods_of(template: Manifest, cluster: Cluster, revision: Mapping[str, Any]) -> list[Any]:
+    """`revision` has the label that tells this template's pods from older ones, if known."""
+
+    def images(each: Manifest) -> set[str]:
+        return {image.partition("@")[0] for image in each.images()}
+
+    def is_current(pod: Any) -> bool:
+        labels = nested(pod, "metadata", "labels")
+        same = all(labels.get(key, value) == value for key, value in revision.items() if value)
+        alike = template.pod_labels.items() <= labels.items()
+        return same and alike and images(template) <= images(Manifest(pod, ""))
+
+    return [
+        pod
+        for pod in cluster.every("Pod", template.id.namespace)
+        if not dig(pod, "metadata", "deletionTimestamp")
+        and dig(pod, "status", "phase") not in ("Succeeded", "Failed")
+        and is_current(pod)
+    ]
+
+
+def troubles(pods: list[Any], now: float, patience: float) -> Iterator[tuple[bool, str]]:
+    """What keeps each container from being ready, and whether that has lasted."""
+    for pod in pods:
+        age, status = now - time_of(dig(pod, "metadata", "creationTimestamp")), pod.get("status")
+        for each in (
+            *mappings(status, "initContainerStatuses"),
+            *mappings(status, "containerStatuses"),
+        ):
+            waiting, name = dig(each, "state", "waiting", "reason"), each.get("name")
+            if waiting in _STUCK:
+                said = " ".join(str(dig(each, "state", "waiting", "message") or "").split())[:200]
+                yield (
+                    age >= patience,
+                    f"The container {name} has {waiting}: {said or each.get('image')}",
+                )
+            elif not each.get("ready") and (restarts := each.get("restartCount") or 0):
+                last = nested(each, "state", "terminated") or nested(
+                    each, "lastState", "terminated"
+                )
+                recent = now - time_of(last.get("finishedAt")) < _LONGEST_BACK_OFF
+                if waiting == "CrashLoopBackOff" or recent:
+                    how = f"{last.get('reason', 'Error')}, exit code {last.get('exitCode', '?')}"
+                    yield (
+                        restarts >= _RESTARTS,
+                        f"The container {name} is in CrashLoopBackOff ({how})",
+                    )

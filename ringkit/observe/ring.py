@@ -1,0 +1,100 @@
+"""Judges one ring from all its workloads."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ringkit.model.health import State
+from ringkit.model.objects import Manifest, dig
+from ringkit.observe import workloads
+from ringkit.observe.cluster import Cluster
+from ringkit.observe.pods import pods_of, troubles
+from ringkit.observe.templates import difference
+from ringkit.observe.workloads import READERS, Progress
+
+
+@dataclass(frozen=True)
+class Look:
+    cluster: Cluster
+    now: float
+    patience: float  # how long a pod may be stuck before that is a failure
+
+
+def workloads_in(objects: Sequence[Manifest]) -> list[Manifest]:
+    """The objects with a pod template. An engine's object without one goes with its target."""
+    return [each for each in objects if each.id.kind in READERS and any(each.images())]
+
+
+def judge_ring(objects: Sequence[Manifest], look: Look, was_running: bool) -> tuple[State, str]:
+    """`was_running`: these very templates were running at the last look."""
+    found = [
+        (each, progress)
+        for each in workloads_in(objects)
+        if (progress := _progress(each, _engine_of(each, objects), look, was_running))
+    ]
+    for state in ("failing", "starting"):
+        for each, progress in found:
+            if progress.state == state and not (progress.scaling and was_running):
+                return progress.state, f"{each.id} {progress.reason.rstrip('.')}."
+    if not (found or was_running):
+        return "starting", "It is published with no pods."
+    return "running", ""
+
+
+def _engine_of(workload: Manifest, objects: Sequence[Manifest]) -> Manifest | None:
+    for each in objects:
+        key = {"Rollout": "workloadRef", "Canary": "targetRef"}.get(each.id.kind)
+        target = dig(each.data, "spec", key or "")
+        if (dig(target, "kind"), dig(target, "name")) == (workload.id.kind, workload.id.name):
+            return each
+    return None
+
+
+def _progress(
+    published: Manifest, engine: Manifest | None, look: Look, was_running: bool
+) -> Progress | None:
+    """None for a workload that is not meant to have pods now."""
+    live = look.cluster.get(published.id)
+    if live is None or dig(live, "metadata", "deletionTimestamp"):
+        gone = published.id.kind == "Job" and (was_running or _is_fleeting(published))
+        return None if gone else Progress("starting", "is not in the cluster yet")
+    if field := difference(published, live):
+        return Progress("starting", f"does not have the published {field} yet")
+    if dig((engine or published).data, "spec", "replicas") == 0:
+        return None
+    progress = (
+        _engines(engine, live, look.cluster)
+        if engine
+        else READERS[published.id.kind](live, look.cluster)
+    )
+    if progress.state == "failing" or _is_unseen(live):
+        return progress
+    pods = pods_of(published, look.cluster, progress.revision)
+    lasted, trouble = max(troubles(pods, look.now, look.patience), default=(False, ""))
+    if lasted or (trouble and progress.state == "starting"):
+        state: State = "failing" if lasted else "starting"
+        return Progress(
+            state, f"has a pod that does not start. {trouble}", progress.scaling and not lasted
+        )
+    return progress
+
+
+def _engines(engine: Manifest, target: Any, cluster: Cluster) -> Progress:
+    if (live := cluster.get(engine.id)) is None:
+        return Progress("starting", f"waits for {engine.id}, which is not in the cluster yet")
+    read = workloads.rollout if engine.id.kind == "Rollout" else workloads.canary
+    progress = read(live, cluster, target)
+    reason = f"has a {engine.id.kind} that {progress.reason}"
+    return Progress(progress.state, reason, progress.scaling, progress.revision)
+
+
+def _is_unseen(live: Any) -> bool:
+    """Until its controller has seen the change, the pods that it names are the old template's."""
+    seen = dig(live, "status", "observedGeneration")
+    return seen is not None and str(seen) != str(dig(live, "metadata", "generation"))
+
+
+def _is_fleeting(job: Manifest) -> bool:
+    """Whether the Job is deleted once it has run, perhaps between two looks."""
+    notes = str(dig(job.data, "metadata", "annotations"))
+    return dig(job.data, "spec", "ttlSecondsAfterFinished") is not None or "/hook" in notes
