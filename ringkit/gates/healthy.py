@@ -19,8 +19,8 @@ def decide(candidate: Candidate, stays: Mapping[str, Stay]) -> Iterator[Reading]
         state, where = stay.health.state, f"{candidate.earlier} in {folder}"
         if state == "running":
             yield Reading("passed", f"It {'ran' if stay.ended else 'is running'} in {where}.")
-        elif state == "failing" or stay.ended:
-            yield Reading("failed", f"It is {state} in {where}. {stay.health.reason}")
+        elif state == "failing":
+            yield Reading("failed", f"It fails in {where}. {stay.health.reason}")
         elif state == "starting":
             yield Reading("wait", f"It is starting in {where}. {stay.health.reason}")
         else:

@@ -95,7 +95,7 @@ class Trial:
             if stay := stay_in(PublishedPast(manifests, folder), ring, self.build, may_have_ended):
                 if observations and stay.ended:
                     stay = stay._replace(
-                        health=observations.last_run(folder, ring, self.build.identity)
+                        health=observations.last_run(folder, ring, self.build.identity, self.now)
                     )
                 elif observations:
                     stay = stay._replace(

@@ -53,23 +53,32 @@ def health_of(
     max_age: float,
 ) -> Health:
     """`build` and `template` are the published ones."""
-    if observation is None:
-        return Health("unknown", "Nothing observes this environment.")
-    if abs(age := now - observation.looked_at) > max_age:
-        when = f"{int(age // 60)} minutes ago" if age > 0 else "at a time that is still to come"
-        return Health("unknown", f"The observer last looked {when}.")
+    if observation is None or abs(now - observation.looked_at) > max_age:
+        return _silence(observation, now)
     seen = observation.rings.get(ring)
     if not seen or (seen.build, seen.template) != (build, template):
         return Health("unknown", "The observer has not looked since this was published.")
     return Health(seen.health, seen.reason, seen.since, observation.looked_at)
 
 
-def last_run(observation: Observation | None, ring: str, build: str) -> Health:
-    """How a build that is no longer published ended its time in the ring."""
-    if observation and (seen := observation.rings.get(ring)):
+def last_run(
+    observation: Observation | None, ring: str, build: str, now: float, max_age: float
+) -> Health:
+    """How a build that is no longer published ended its time in the ring. Silence holds it too."""
+    if observation is None or abs(now - observation.looked_at) > max_age:
+        return _silence(observation, now)
+    if seen := observation.rings.get(ring):
         for run in (each for each in _runs(seen, observation.looked_at) if each.build == build):
             return Health("running", "", run.since, run.until)
-    return Health("unknown", "It was not seen running when it was replaced.")
+    return Health("failing", "It was not seen running when it was replaced.")
+
+
+def _silence(observation: Observation | None, now: float) -> Health:
+    if observation is None:
+        return Health("unknown", "Nothing observes this environment.")
+    age = now - observation.looked_at
+    when = f"{int(age // 60)} minutes ago" if age > 0 else "at a time that is still to come"
+    return Health("unknown", f"The observer last looked {when}.")
 
 
 def continued(new: Sighting, old: Sighting | None, last_look: int, max_age: float) -> Sighting:

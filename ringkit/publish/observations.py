@@ -74,8 +74,8 @@ class Observations:
         build = published.builds[ring].identity
         return health_of(observation, str(ring), build, template, now, self.max_age)
 
-    def last_run(self, folder: str, ring: RingId, build: str) -> Health:
-        return last_run(self.of(folder), str(ring), build)
+    def last_run(self, folder: str, ring: RingId, build: str, now: float) -> Health:
+        return last_run(self.of(folder), str(ring), build, now, self.max_age)
 
     def write(self, folder: str, observation: Observation) -> bool:
         """False if another observer wrote first. The commit has no parent, so nothing piles up."""

@@ -53,7 +53,10 @@ def _waits(base: Snapshot, service: str, rings: Sequence[RingStatus], now: float
         if each.service == service and each.proposed
     }
     found: dict[str, str] = {}
-    for each in (*rules.decisions(), *filter(None, manual)):
+    # What a build waits for in its own ring comes before what it waits for at the next.
+    for each in sorted(
+        (*rules.decisions(), *filter(None, manual)), key=lambda e: e.ring != e.holder
+    ):
         text = each.reason
         if each.action != "wait":
             by_hand = each.action == "promote" and not settings.rule_of(each.ring).advance

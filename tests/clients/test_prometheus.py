@@ -1,5 +1,6 @@
 import math
 import time
+from contextlib import nullcontext
 
 import pytest
 
@@ -53,18 +54,36 @@ def test_errors(url, suffix, promql, message):
 
 
 def test_the_token_travels_only_in_its_header():
+    def login(token):
+        return prometheus.authorization_for({"RINGKIT_PROMETHEUS_TOKEN": token})
+
     def answer(request):
         if request.authorization != "Bearer right":
             return 401, {}, "no"
         return 200, {}, {"data": {"resultType": "scalar", "result": [0, "3"]}}
 
     with stand_in(answer) as server:
-        assert prometheus.query(f"http://{server.host}", "3", Http(), token="right\n") == [3]
+        assert prometheus.query(f"http://{server.host}", "3", Http(), login("right\n")) == [3]
         for token in ("planted", "plan\nted"):
             with pytest.raises(RingkitError, match="token") as caught:
-                prometheus.query(f"http://{server.host}", "3", Http(), token=token)
+                prometheus.query(f"http://{server.host}", "3", Http(), login(token))
             assert "plan" not in str(caught.value)
     assert [request.query for request in server.requests] == [{"query": "3"}] * 2
+
+
+@pytest.mark.parametrize(
+    ("more", "is_partial"),
+    [
+        ({"warnings": ["No StoreAPIs matched for this query"]}, True),
+        ({"isPartial": True}, True),
+        ({"warnings": ["PromQL info: metric might not be a counter"], "isPartial": False}, False),
+    ],
+)
+def test_partial_data_is_no_answer(more, is_partial):
+    body = {"data": {"resultType": "scalar", "result": [0, "3"]}, **more}
+    refusal = pytest.raises(RingkitError, match="partial") if is_partial else nullcontext()
+    with stand_in(lambda request: (200, {}, body)) as server, refusal:
+        assert prometheus.query(f"http://{server.host}", "3", Http()) == [3]
 
 
 def test_another_kind_of_server_or_none():

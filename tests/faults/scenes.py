@@ -105,6 +105,21 @@ def route_to_a_taken_group(world):
     return Act("route cart other --group beta", world.sh.root, "error")
 
 
+def _advancing(world):
+    world.configure(order=["main", "next"], rings={"next": {"advance": True}})
+    return Act("advance", world.sh.root)
+
+
+@plain
+def advance(world):
+    return _advancing(world)
+
+
+@hosted
+def hosted_advance(world):
+    return _advancing(world)
+
+
 @plain
 def rollback(world):
     return Act("rollback cart main", world.sh.root, "opened")

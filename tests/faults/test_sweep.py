@@ -16,6 +16,7 @@ REPRESENTATIVE = (
     "hosted_promote_of_a_missing_image",
     "hosted_pr_close",
     "init",
+    "advance",
 )
 OTHERS = [name for name in PLAIN | HOSTED if name not in REPRESENTATIVE]
 SCENES = [*REPRESENTATIVE, *(OTHERS if ALL else random.Random(0).sample(OTHERS, 3))]

@@ -56,7 +56,8 @@ def assert_demo_ran(done, folder):
     )
     assert "published" in done.stdout
     published = objects_in(folder / "manifests/prod")
-    assert image_of(published["Deployment/cart-v1-main"]).endswith(":cart-feature-wishlist-2")
+    assert image_of(published["Deployment/cart-v1-main"]).endswith(":cart-main-3")
+    assert re.search(r"ramp canary: .*promote main: ", done.stderr, re.S)
 
 
 def test_the_demo_runs_from_the_wheel(sh):

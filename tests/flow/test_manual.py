@@ -40,6 +40,12 @@ def test_the_example_of_waves_runs_and_prints_what_it_shows(sh):
     assert read_settings(write(sh.root, {"ringkit.yaml": migrated})).default_in("prod") == "main"
 
 
+def test_the_example_of_hands_off_delivery_is_valid(tmp_path):
+    (example,) = blocks("docs/advance.md", "yaml")
+    settings = read_settings(write(tmp_path, {"ringkit.yaml": example}))
+    assert settings.rule_of("canary").ramp.weights == (5, 25, 50)
+
+
 def test_the_policy_example_is_valid(tmp_path):
     (example,) = blocks("docs/promotion.md", "yaml")
     assert read_settings(write(tmp_path, {"ringkit.yaml": example})).gates["main"].soak == "1d"

@@ -18,7 +18,23 @@ HOSTILE = "x/$(System.AccessToken)`>made`;'\"%0A##vso%5Btask.setvariable%5D/main
 MESSAGE = "Change ##vso[task.setvariable variable=taken]1\n\n##vso[task.complete result=Failed]"
 OWN_COMMANDS = {"task.prependpath", "task.uploadsummary", "task.logissue"} | {
     f"task.setvariable {name}"
-    for name in ("tag", "image", "service", "ring", "digest", "changed", "prId", "prUrl", "commit")
+    for name in (
+        "tag",
+        "image",
+        "service",
+        "ring",
+        "digest",
+        "changed",
+        "prId",
+        "prUrl",
+        "commit",
+        "url",
+        "promoted",
+        "ramped",
+        "rolledBack",
+        "summary",
+        "actions",
+    )
 }
 
 

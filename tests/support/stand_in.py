@@ -14,6 +14,7 @@ class Request:
     path: str
     query: dict
     authorization: str | None
+    headers: dict = field(default_factory=dict, compare=False)
 
 
 @dataclass
@@ -32,7 +33,9 @@ def stand_in(answer):
             url = urlsplit(self.path)
             query = dict(parse_qsl(url.query))
             seen.requests.append(
-                Request(self.command, url.path, query, self.headers["Authorization"])
+                Request(
+                    self.command, url.path, query, self.headers["Authorization"], dict(self.headers)
+                )
             )
             status, headers, body = answer(seen.requests[-1])
             content = (body if isinstance(body, str) else json.dumps(body)).encode()

@@ -28,9 +28,9 @@ class World:
     def source(self, service):
         return self.sh.root / service
 
-    def add(self, service, files=None, url=None):
+    def add(self, service, files=None, url=None, image=None):
         source = self.sh.repository(service, files, url)
-        image = f"registry.example.test/{service}"
+        image = image or f"registry.example.test/{service}"
         self.merge(
             self.sh.json("add-service", service, "--image", image, "--ci", "none", cwd=source)
         )

@@ -10,6 +10,7 @@ GATES = {"soak": "2h", "image": True, "prometheus": [QUERY]}
 BASE = {
     "environments": ["eu", "us"],
     "order": ["staging", "eu", "us"],
+    "freeze": [{"from": "2100-01-10", "to": "2100-01-20"}],
     "rings": {"us": US, "prod-*": {"approvers": ["a"]}},
     "gates": {"us": GATES, "eu": {"soak": "1h"}},
 }
@@ -35,6 +36,9 @@ def gates(**changed):
         ({"rings": {"*-old": {}} | BASE["rings"]}, "rule of the ring prod-old"),
         ({"rings": {"us": US}}, "rule of the ring prod-*"),
         (rules(beta={}), None),
+        ({"freeze": [{"from": "2100-01-01"}]}, None),
+        ({"freeze": [{"from": "2100-01-10", "to": "2100-01-19"}]}, "freezes of the ring us"),
+        ({"freeze": [{"from": "2100-01-01", "rings": ["eu"]}]}, "freezes of the ring us"),
         ({"environments": ["eu"]}, "environments of the ring us"),
         (gates(soak="3h", prometheus=[QUERY | {"min": 2}, QUERY]), None),
         (gates(soak="119m"), "gates of the ring us"),
