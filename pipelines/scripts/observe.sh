@@ -4,7 +4,7 @@ if [[ -z "${KUBECONFIG_TEXT:-}" || "$KUBECONFIG_TEXT" == \$\(* ]]; then
   echo "This environment has no kubeconfig here, so it is left to an observer in its cluster."
   exit 0
 fi
-KUBECONFIG=$(mktemp)
+KUBECONFIG=$(mktemp -t kubeconfig.XXXXXX)
 export KUBECONFIG
 trap 'rm -f "$KUBECONFIG"' EXIT
 printf '%s' "$KUBECONFIG_TEXT" >"$KUBECONFIG"
