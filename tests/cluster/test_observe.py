@@ -4,11 +4,12 @@ import json
 import os
 import re
 import signal
+from pathlib import Path
 
 import pytest
 
 from tests.support.cluster import eventually
-from tests.support.shell import write
+from tests.support.shell import PROJECT, write
 from tests.support.world import prebuilt
 
 pytestmark = pytest.mark.xdist_group("cluster")
@@ -99,6 +100,14 @@ def test_observers_share_one_commit_and_a_failed_look_changes_nothing(placed, cl
     assert eventually(lambda: '"running"' in sh.git(store, "show", "ringkit-observed:prod.json"))
     os.kill(watching.pid, signal.SIGTERM)
     assert watching.finish().returncode == 0
+
+
+def test_the_pipelines_step_observes_with_a_kubeconfig_from_a_secret(placed, cluster):
+    sh = placed.sh
+    env = {"ENVIRONMENT": "prod", "KUBECONFIG_TEXT": Path(sh.env.pop("KUBECONFIG")).read_text()}
+    done = sh.run("bash", PROJECT / "pipelines/scripts/observe.sh", cwd=placed.hld, env=env)
+    assert "cart/main: starting" in done.stdout
+    assert list(sh.tmp.iterdir()) == []
 
 
 def test_the_number_of_requests_does_not_grow_with_the_rings(placed, cluster):

@@ -12,7 +12,7 @@ from tests.support.standins import AzureRepos
 pytestmark = pytest.mark.xdist_group("pipelines")
 
 HLD, SOURCE = ".azure-pipelines/ringkit.yml", ".azure-pipelines/ringkit-release-cart.yml"
-ROLLBACK = ".azure-pipelines/ringkit-rollback.yml"
+OWN_FILES = {job: f".azure-pipelines/ringkit-{job}.yml" for job in ("rollback", "advance")}
 # As bad as git allows: it takes no space, [ or : in a branch's name.
 HOSTILE = "x/$(System.AccessToken)`>made`;'\"%0A##vso%5Btask.setvariable%5D/main"
 MESSAGE = "Change ##vso[task.setvariable variable=taken]1\n\n##vso[task.complete result=Failed]"
@@ -80,7 +80,7 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, server, agent):
                 "Build.SourceBranchName": branch.rpartition("/")[2],
                 "Build.SourceVersion": commit,
             }
-            file = ROLLBACK if job == "rollback" else HLD if url == shop.hld else SOURCE
+            file = OWN_FILES.get(job, HLD if url == shop.hld else SOURCE)
             done = agent(file, folder, build | (variables or {}), **options)
             assert (done.jobs, done.failed) == ([job], False), done.log
             assert set(done.commands) <= OWN_COMMANDS
@@ -130,6 +130,10 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, server, agent):
         form = {"service": "cart", "ring": "main", "everywhere": True}
         run(shop.hld, "rollback", {"Build.Reason": "Manual"}, parameters=form)
         assert shop.only_pull()["title"] == "Roll cart-main-42 back out of every ring of cart"
+
+        scheduled = run(shop.hld, "advance", {"Build.Reason": "Schedule"})
+        assert "left to an observer in its cluster" in scheduled.log
+        assert scheduled.variables["advance.changed"] == "false"
 
 
 def test_a_run_by_hand_does_not_publish_another_branch(sh, agent):

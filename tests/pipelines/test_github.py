@@ -99,6 +99,11 @@ def test_from_a_push_to_a_published_ring_and_back(sh, machine, act):
         shop.merge(released)
         run(shop.hld, "rollback", "workflow_dispatch", {"inputs": {"undo": released}})
         assert shop.only_pull()["title"].startswith("Undo the builds of")
+        said = run(shop.hld, "advance", "schedule")
+        assert ("left to an observer in its cluster" in said, "Nothing is due" in said) == (
+            True,
+            True,
+        )
 
 
 WORKFLOW = """\
