@@ -50,8 +50,11 @@ def _convert(document: yamlio.Document, data: Any, kind: shape.Type, keys: Keys)
         return _convert(document, data, options[0], keys) if len(options) == 1 else data
     if isinstance(kind, shape.StrType) and (raw := document.raw(*keys)) is not None:
         return raw  # Keep the text: 1.10 must not become 1.1, nor a ring called `no` false.
-    if isinstance(kind, shape.LiteralType) and data not in kind.values:
-        raise refuse(f"{name} cannot be '{data}'.", suggest(str(data), map(str, kind.values)))
+    if isinstance(kind, shape.LiteralType):
+        choices = {str(each): each for each in kind.values}  # so that a quoted "1" is 1
+        if str(data) not in choices:
+            raise refuse(f"{name} cannot be '{data}'.", suggest(str(data), choices))
+        return choices[str(data)]
     if isinstance(kind, shape.VarTupleType | shape.ListType):
         if not isinstance(data, list):
             raise refuse(f"{name} must be a list.", "Write it as [a, b], or one '- item' a line.")

@@ -181,7 +181,8 @@ def test_the_text_shows_builds_commits_traffic_and_no_secret(sh):
         ) * 3
         assert "hunter2" not in text
         assert "stays-put" not in text
-    assert texts[3].strip() == body
+    address = "**Once it is published:**\n- `cart/main` in `prod`: `curl http://INGRESS/cart/v1`"
+    assert body == f"{address}\n\n{texts[3].strip()}"
 
 
 def test_the_diff_is_against_what_is_published(sh):
