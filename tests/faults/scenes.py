@@ -106,7 +106,7 @@ def route_to_a_taken_group(world):
 
 
 def _advancing(world):
-    world.configure(order=["main", "next"], rings={"next": {"advance": True}})
+    world.configure(order=["main", "next", "stable"], rings={"next": {"advance": True}})
     return Act("advance", world.sh.root)
 
 
