@@ -14,13 +14,16 @@ from ringkit.model.builds import Build
 from ringkit.model.health import Health, worst
 from ringkit.model.ids import RingId
 from ringkit.publish.observations import template_digest
+from ringkit.publish.past import PublishedPast
 from ringkit.render.rendering import Rendering
-from ringkit.render.rings import objects_of
+from ringkit.render.rings import files_of, objects_of
 from ringkit.steps.rollback import step_back
 from ringkit.workspace import ring_changes, ring_history
 from ringkit.workspace.ring_changes import LastChange
 from ringkit.workspace.ring_history import PastBuild
 from ringkit.workspace.snapshot import Snapshot
+
+_PUBLISHES = 20  # how far back a published config is looked for
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class GitFacts:
     asks: bool = True
     _trials: dict[tuple[str, str], Trial] = field(default_factory=dict)
     _breaches: dict[str, str] = field(default_factory=dict)
+    _left: dict[str, str] = field(default_factory=dict)
     _refusals: dict[tuple[str, str], str] = field(default_factory=dict)
 
     def id(self, ring: str) -> RingId:
@@ -79,6 +83,10 @@ class GitFacts:
 
         return worst(map(within, self._published(ring)))
 
+    def is_observed(self, ring: str) -> bool:
+        observations = self.base.resources.observations(self.base.settings)
+        return bool(observations and any(map(observations.of, self._homes[ring])))
+
     def breach(self, ring: str) -> str:
         if self.asks and ring not in self._breaches:
             readings = self.readings(ring, self.build(ring), ["prometheus"])
@@ -103,6 +111,17 @@ class GitFacts:
     def last_change(self, ring: str) -> LastChange | None:
         return ring_changes.last_change(self.base, self.id(ring))
 
+    def config_before(self, ring: str, commit: str) -> str:
+        """The HLD commit before this one at which the ring was last published with its build."""
+        id, clone, manifests = self.id(ring), self.base.clone, self.base.manifests
+        published, arrival = self._published(ring)[0], self.past(ring)[0].hld_commit
+        assert manifests
+        past = PublishedPast(manifests, published.folder)
+        for each in filter(clone.commit_of, past.hld_commits(files_of(published, id), _PUBLISHES)):
+            if clone.is_ancestor(each, f"{commit}^") and clone.is_ancestor(arrival, each):
+                return each
+        return clone.commit_of(f"{commit}^") or commit
+
     def past(self, ring: str) -> list[PastBuild]:
         return ring_history.builds_of(self.base, self.id(ring))
 
@@ -121,6 +140,17 @@ class GitFacts:
             else len(self.past(ring)) > 1
         )
 
+    def backed_out_of(self, build: Build) -> str:
+        if build.identity not in self._left:
+            names = (each for each in self.base.settings.order if self._has_left(each, build))
+            self._left[build.identity] = next(names, "")
+        return self._left[build.identity]
+
+    def _has_left(self, ring: str, build: Build) -> bool:
+        """A ring that was retired keeps its holds."""
+        has = ring in self._homes and self.build(ring).identity == build.identity
+        return not has and ring_history.was_backed_out(self.base, self.id(ring), build)
+
     def refusal(self, ring: str, build: Build) -> str:
         if (key := (ring, build.identity)) not in self._refusals:
             self._refusals[key] = self._refusal(ring, build)
@@ -129,10 +159,8 @@ class GitFacts:
     def _refusal(self, ring: str, build: Build) -> str:
         if not (build.commit and build.tag):
             return "The build is not pinned to a commit and an image. Release it once with ringkit."
-        for each in (name for name in self.base.settings.order if name in self._homes):
-            has = self.build(each).identity == build.identity
-            if not has and ring_history.was_backed_out(self.base, self.id(each), build):
-                return f"{each} was rolled back from {build.tag}, so it goes no further."
+        if other := self.backed_out_of(build):
+            return f"{other} was rolled back from {build.tag}, so it goes no further."
         if not (self.asks and ring in self._homes and (current := self.build(ring)).commit):
             return ""
         history = self.base.history_of(self.id(ring))

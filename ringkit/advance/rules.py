@@ -30,6 +30,9 @@ class Facts(Protocol):
     def health(self, ring: str) -> Health:
         """Of the merged build, where it is worst."""
 
+    def is_observed(self, ring: str) -> bool:
+        """Whether an observer has ever looked at one of its environments."""
+
     def breach(self, ring: str) -> str:
         """The next ring's Prometheus threshold that it breaks; "" if there is none."""
 
@@ -45,6 +48,9 @@ class Facts(Protocol):
         """The build that its present one replaced, unless that was backed out."""
 
     def can_go_back(self, ring: str) -> bool: ...
+
+    def backed_out_of(self, build: Build) -> str:
+        """An ordered ring that was rolled back from this build; "" if there is none."""
 
     def refusal(self, ring: str, build: Build) -> str:
         """Why the ring must never be given this build, such as a hotfix; "" if it may."""
@@ -75,13 +81,30 @@ class Rules:
 
     def decisions(self) -> list[Decision]:
         """A rollback comes alone, since the other decisions would rest on what it undoes."""
-        answers = [each for ring in self.facts.rings if (each := self._answer_to_failure(ring))]
-        if rollbacks := [each for each in answers if each.action == "rollback"]:
-            return rollbacks
+        return self._rollbacks() or self._others()
+
+    def meanwhile(self) -> list[Decision]:
+        """What can go on while the rollbacks wait to be merged, such as the fix."""
+        leaving = {each.build.identity for each in self._rollbacks()}
+        return (
+            [each for each in self._others() if each.build.identity not in leaving]
+            if leaving
+            else []
+        )
+
+    def _answers(self) -> list[Decision]:
+        found = (self._answer_to_failure(each) or self._drain(each) for each in self.facts.rings)
+        return list(filter(None, found))
+
+    def _rollbacks(self) -> list[Decision]:
+        return [each for each in self._answers() if each.action == "rollback"]
+
+    def _others(self) -> list[Decision]:
         # From the last ring to the first, so that a build leaves a ring before the next one enters.
-        others = (each for each in self.facts.rings if each not in self.settings.order)
-        rings = [*reversed(self.settings.order), *others]
-        return [*answers, *(each for ring in rings for each in self._onward(ring))]
+        unordered = (each for each in self.facts.rings if each not in self.settings.order)
+        rings = [*reversed(self.settings.order), *unordered]
+        waits = (each for each in self._answers() if each.action == "wait")
+        return [*waits, *(each for ring in rings for each in self._onward(ring))]
 
     def _onward(self, ring: str) -> Iterator[Decision]:
         feeding = self.feeding(ring) if self.settings.rule_of(ring).advance else None
@@ -91,11 +114,22 @@ class Rules:
             yield feeding
 
     def _failure(self, ring: str) -> str:
-        """Only a definite one. While a build starts, the old pods still shape the metrics."""
+        """Only a definite one. Until a build is seen running, the old pods shape the metrics."""
         health = self.facts.health(ring)
         if health.state == "failing":
             return health.reason
-        return "" if health.state == "starting" else self.facts.breach(ring)
+        unseen = health.state == "unknown" and self.facts.is_observed(ring)
+        return "" if unseen or health.state == "starting" else self.facts.breach(ring)
+
+    def _drain(self, ring: str) -> Decision | None:
+        """`rollback` takes the weight of the build's ramps itself, but a revert does not."""
+        facts = self.facts
+        if not (self.settings.rule_of(ring).ramp and facts.weight(ring)) or facts.is_default(ring):
+            return None
+        if not (other := facts.backed_out_of(build := facts.build(ring))):
+            return None
+        why = f"{other} was rolled back from {build.tag}, so {ring} loses its weight."
+        return Decision(ring, "rollback", why, ring, build, undo="weight")
 
     def _answer_to_failure(self, ring: str) -> Decision | None:
         facts, rule = self.facts, self.settings.rule_of(ring)
@@ -166,11 +200,18 @@ class Rules:
 
     def _baking(self, ring: str) -> list[Reading]:
         """What the ring's build has still to finish there: its ramp, and the next ring's soak."""
-        if not self._is_on_trial(ring):
+        if not self._is_on_trial(ring) or self._is_stuck(ring):
             return []
         readings = self.facts.readings(ring, self.facts.build(ring), IN_GIT)
         has_failed = any(each.state == "failed" for each in readings)
         return [] if has_failed else _objections(readings)
+
+    def _is_stuck(self, ring: str) -> bool:
+        """A build that neither runs nor fails must not keep its own fix out."""
+        health, patience = self.facts.health(ring), self.settings.observations.stuck_after
+        return health.state == "starting" and self.now - (health.since or self.now) > seconds(
+            patience
+        )
 
     def feeding(self, ring: str) -> Decision | None:
         """What the ring is due from the ring before, whether or not `advance` feeds it."""
@@ -185,6 +226,17 @@ class Rules:
             return wait(refusal)
         build, failure = newest, self._failure(earlier)
         objections = _objections(facts.readings(earlier, newest, IN_GIT))
+        is_drained = self.settings.rule_of(earlier).ramp and not facts.weight(earlier)
+        if (
+            objections
+            and is_drained
+            and facts.is_rolled_back(earlier)
+            and not facts.is_default(earlier)
+        ):
+            return wait(
+                f"{earlier} went back to {newest.tag}, and does not ramp it again. "
+                "It waits for a new build, or for a promotion with --override."
+            )
         if failure or objections:
             # The build before may have finished there while a window or an approver held it.
             if failure or not (previous := self._finished(earlier, ring)):

@@ -63,14 +63,26 @@ def advance(workspace: Workspace, services: Sequence[str], dry_run: bool) -> Adv
             due += [(facts, each) for each in Rules(base.settings, facts, now).decisions()]
         except RingkitError as error:
             fail(service, error)
-    actions = []
-    for facts, decision in sorted(due, key=lambda each: each[1].action != "rollback"):
-        try:
-            actions.append(action := _act(workspace, facts, decision, dry_run))
-            if action.auto_merge == "merged":
-                workspace = workspace.refetched()
-        except RingkitError as error:
-            fail(facts.service, error)
+    actions: list[Action] = []
+
+    def act(batch: list[tuple[GitFacts, Decision]]) -> None:
+        nonlocal workspace
+        for facts, decision in batch:
+            try:
+                actions.append(action := _act(workspace, facts, decision, dry_run))
+                if action.auto_merge == "merged":
+                    workspace = workspace.refetched()
+            except RingkitError as error:
+                fail(facts.service, error)
+
+    act(sorted(due, key=lambda each: each[1].action != "rollback"))
+    for facts in {f.service: f for f, each in due if each.action == "rollback"}.values():
+        merging = any(each.auto_merge for each in actions if each.service == facts.service)
+        if not (merging or dry_run or facts.service in failed):
+            try:
+                act([(facts, each) for each in Rules(base.settings, facts, now).meanwhile()])
+            except RingkitError as error:
+                fail(facts.service, error)
     return Advanced(any(each.changed for each in actions), actions, failed)
 
 
@@ -83,7 +95,8 @@ def _act(workspace: Workspace, facts: GitFacts, decision: Decision, dry_run: boo
     try:
         proposal = _propose(workspace, facts, decision, dry_run)
     except Gated as gated:
-        return msgspec.structs.replace(action, action="wait", reason=gated.objections)
+        why = f"{decision.reason} " if decision.action == "rollback" else ""
+        return msgspec.structs.replace(action, action="wait", reason=why + gated.objections)
     if proposal.pr is None and proposal.outcome != "dry-run":  # another run came first
         return msgspec.structs.replace(
             action, action="wait", reason=proposal.reason, changed=proposal.changed
@@ -114,4 +127,5 @@ def _change(facts: GitFacts, decision: Decision) -> Change:
     loses = decision.undo == "weight" or base.settings.rule_of(ring).ramp
     own = (ring,) if loses and facts.weight(ring) and not facts.is_default(ring) else ()
     unweighted = tuple(dict.fromkeys((*own, *others)))
-    return Restore(service, ring, last.commit, decision.undo == "config", unweighted, reason)
+    back_to = facts.config_before(ring, last.commit) if decision.undo == "config" else ""
+    return Restore(service, ring, last.commit, back_to, unweighted, reason)

@@ -3,11 +3,11 @@
 from msgspec.structs import replace
 
 from ringkit.base.markdown import code
-from ringkit.changes.ramp import take_weights, weight_of
+from ringkit.changes.ramp import take_weights
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.proposals.change import Change, Declined, Intent
-from ringkit.workspace.ring_changes import blocks_at, last_change
+from ringkit.workspace.ring_changes import earlier_blocks, last_change
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -15,7 +15,7 @@ class Restore(Change, frozen=True, tag="restore"):
     service: str
     ring: str
     failing: str  # the HLD commit that last changed the ring
-    undoing: bool  # whether that commit's change of config is undone
+    back_to: str  # the HLD commit whose config it gets; empty where only weight is taken
     unweighted: tuple[str, ...] = ()
     reason: str = ""
 
@@ -29,7 +29,7 @@ class Restore(Change, frozen=True, tag="restore"):
 
     @property
     def rings(self) -> dict[RingId, Build | None]:
-        names = (*([self.ring] if self.undoing else []), *self.unweighted)
+        names = (*([self.ring] if self.back_to else []), *self.unweighted)
         return dict.fromkeys(RingId(self.service, each) for each in names)
 
     def admit(self, base: Snapshot, pending: Change | None) -> Change:
@@ -42,11 +42,8 @@ class Restore(Change, frozen=True, tag="restore"):
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         title = f"Take the weight from what {self.id} runs"
         notes = (f"**Why:** {code(self.reason[:500])}",)
-        if self.undoing:
+        if self.back_to:
             title = f"Roll the config of {self.id} back from {self.failing[:10]}"
-            weight = weight_of(base, self.id)
-            draft.editor.set_blocks(self.id, blocks_at(base, self.id, [f"{self.failing}^"])[0])
-            if weight_of(draft.snapshot(), self.id) != weight:
-                draft.editor.set_values(self.id, {("weight",): weight})
+            draft.editor.set_blocks(self.id, earlier_blocks(base, self.id, self.back_to))
         ramps = [RingId(self.service, each) for each in self.unweighted]
         return Intent(title, (*notes, *take_weights(base, draft, ramps)), may_merge=True)

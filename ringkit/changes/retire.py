@@ -18,7 +18,7 @@ from ringkit.model.results import Value
 from ringkit.model.routing import DEFAULT_GROUP
 from ringkit.proposals.change import Change, Declined, Intent
 from ringkit.render.rings import rings_of
-from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.ring_history import builds_of, holds_on
 from ringkit.workspace.snapshot import Draft, Snapshot
 
 
@@ -69,14 +69,20 @@ class Retire(Change, frozen=True, tag="retire"):
     def edit(self, base: Snapshot, draft: Draft) -> Intent:
         for ring in map(RingId.parse, self.forget):
             if base.notes(ring).retired:
-                write_notes(draft.root, ring, RingNotes(1))
+                write_notes(draft.root, ring, RingNotes(1, base.notes(ring).rolled_back))
         override = Override("", self.override) if self.override else None
+        fed = [each for each in self.rings if base.settings.rule_of(each.ring).advance]
         for ring in self.rings:
             draft.editor.remove(ring)
             write_pins(draft.root, ring)
-            write_notes(draft.root, ring, RingNotes(1, override=override, retired=origin_of(ring)))
+            held = tuple(dict.fromkeys(holds_on(base, ring))) if ring in fed else ()
+            write_notes(draft.root, ring, RingNotes(1, held, override, origin_of(ring)))
         what = self.leaving[0].ring if len(self.leaving) == 1 else f"{len(self.leaving)} rings"
         notes = tuple(f"- {code(each.ring)}: {code(each.why)}" for each in self.leaving if each.why)
+        notes += tuple(
+            f"{code(str(each))} has `advance: true`, so `advance` will make it again."
+            for each in fed
+        )
         return Intent(f"Retire {what}", notes, may_merge=True, override=self.override)
 
 

@@ -1,5 +1,6 @@
 """Each of the ring's commands must exit 0."""
 
+import re
 from collections.abc import Iterator
 
 from ringkit.base.errors import Outage
@@ -8,6 +9,7 @@ from ringkit.model.durations import seconds
 
 _CANNOT_RUN = (126, 127)  # sh's codes for a program that is missing, or may not be run
 _LAST_OUTPUT = 300
+_READS_ADDRESS = re.compile(r"\$\{?(URL|GROUP)\b")
 
 
 def read(candidate: Candidate, around: Surroundings) -> Iterator[Reading]:
@@ -15,7 +17,11 @@ def read(candidate: Candidate, around: Surroundings) -> Iterator[Reading]:
     for command in candidate.gates.commands if outside else ():
         assert outside
         name = f"The command {command.strip().splitlines()[0][:100]!r}"
-        if "URL" in command and candidate.earlier.ring and not candidate.merged_earlier:
+        if (
+            _READS_ADDRESS.search(command)
+            and candidate.earlier.ring
+            and not candidate.merged_earlier
+        ):
             yield Reading(
                 "failed", f"{name} would test {candidate.earlier}, which has another build."
             )

@@ -35,6 +35,7 @@ class Candidate:
     merged_earlier: bool  # whether the base branch has this build in that ring now
     merged_at: float | None  # when it gave it to that ring; None if never, or if it backed it out
     ramp: Ramp | None = None  # that ring's
+    stopped: bool = False  # the base branch took its weight away there, published or not
 
     @property
     def looks_back(self) -> bool:

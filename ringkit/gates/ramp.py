@@ -45,7 +45,7 @@ def held(
             yield Reading(
                 "passed", f"{earlier} is the default ring in {folder}, so it skips its ramp."
             )
-        elif was_stopped(stay):
+        elif candidate.stopped or was_stopped(stay):
             yield Reading(
                 "failed", f"The ramp of {earlier} was stopped: its weight was taken away."
             )

@@ -16,7 +16,7 @@ from ringkit.judge.effects import Effects, effects_of
 from ringkit.judge.exposure import exposures
 from ringkit.judge.gate_result import BuildResult, GateResult, TimeResult
 from ringkit.judge.past import RecordedPast
-from ringkit.judge.rollback import is_rollback
+from ringkit.judge.rollback import is_rollback, loses_weight
 from ringkit.judge.touched import Touch, touched_rings
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import Finding
@@ -94,7 +94,7 @@ class Judgement:
         return is_rollback(
             self.effects,
             RecordedPast(base),
-            lambda ring: bool(base.settings.rule_of(ring.ring).ramp),
+            lambda ring: base.settings.rule_of(ring.ring).drains,
         )
 
     @cached_property
@@ -193,9 +193,13 @@ class Judgement:
 
     @property
     def allowed_by_policy(self) -> bool:
-        """Whether `autoMerge` covers every ring that the change is about."""
+        """Whether `autoMerge` covers its rings, apart from those that a rollback only drains."""
         settings = self.workspace.base.settings
-        return all(settings.merges_by_itself(each.ring) for each in self.rings)
+        others = {each for each in self.rings if not settings.merges_by_itself(each.ring)}
+        if not others or others == set(self.rings):
+            return not others
+        theirs = (each for one in self.effects for each in one.rings if each.ring in others)
+        return all(loses_weight(each) for each in theirs if each.changed) and self.is_rollback
 
     @cached_property
     def obstacle(self) -> str | None:

@@ -1,8 +1,9 @@
 """Answers the judge's questions about the past, from the HLD's and the manifests' histories."""
 
 import copy
+import json
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ringkit.judge.effects import RingEffect
@@ -10,7 +11,8 @@ from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.objects import Manifest, ObjectId, nested
 from ringkit.model.timeline import backed_out
-from ringkit.publish.past import PublishedPast, blobs_of
+from ringkit.publish.past import Blobs, PublishedPast, blobs_of
+from ringkit.render.rendering import fingerprint
 from ringkit.routing.ring_resource import is_ring
 from ringkit.workspace import ring_history
 from ringkit.workspace.snapshot import Snapshot
@@ -29,6 +31,25 @@ def _unweighted(objects: Iterable[Manifest]) -> dict[ObjectId, Any]:
     for data in filter(is_ring, found.values()):
         nested(data, "spec", "routing").pop("weight", None)
     return found
+
+
+def _body(objects: Iterable[Manifest]) -> str:
+    """A ring's objects, apart from the one that gives its audience."""
+    others = (each.data for each in objects if not is_ring(each.data))
+    return fingerprint(sorted(json.dumps(each, sort_keys=True, default=str) for each in others))
+
+
+def _changes_config_alone(effect: RingEffect) -> bool:
+    old, new = effect.before, effect.after
+    same = (old.running, old.pins) == (new.running, new.pins)
+    return same and _body(old.objects) != _body(new.objects)
+
+
+def _keeps_audience(effect: RingEffect) -> bool:
+    old, new = effect.before.audience, effect.after.audience
+    if not (old and new) or new.weight > old.weight:
+        return False
+    return replace(new, weight=old.weight, file=old.file, line=old.line) == old
 
 
 @dataclass(frozen=True)
@@ -67,15 +88,21 @@ class RecordedPast:
         states = [blobs for _, blobs in versions if blobs]
         # The base may be ahead of what is published, and may itself have backed something out.
         gone = backed_out([*states, old] if old else states).ever
-        recent = (each for each in reversed(states[-_RECENT:]) if each not in gone)
-        if (new not in states or new in gone) and not (
-            _sheds_weight(effect)
-            and any(
-                _unweighted(m for o in published.outputs(each) for m in o.manifests)
-                == _unweighted(effect.after.objects)
-                for each in recent
-            )
-        ):
+        recent = states[-_RECENT:]
+
+        def objects(blobs: Blobs) -> list[Manifest]:
+            return [each for output in published.outputs(blobs) for each in output.manifests]
+
+        had = new in states and new not in gone
+        if not had and _sheds_weight(effect):
+            wanted, kept = _unweighted(effect.after.objects), (s for s in recent if s not in gone)
+            had = any(_unweighted(objects(each)) == wanted for each in kept)
+        if _changes_config_alone(effect):
+            # A route since then gives the same config other files, for better and for worse.
+            bodies, body = [_body(objects(each)) for each in recent], _body(effect.after.objects)
+            was_good = body not in backed_out([*bodies, _body(effect.before.objects)]).ever
+            had = was_good and (had or (body in bodies and _keeps_audience(effect)))
+        if not had:
             return False
         # Files can stay the same while the build changes, such as when only its commit does.
         build = effect.after.build

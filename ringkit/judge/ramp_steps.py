@@ -10,9 +10,11 @@ from ringkit.workspace.snapshot import Snapshot
 
 def is_due(base: Snapshot, effect: RingEffect) -> bool:
     """A new build starts at the first weight, a held step goes on, and any may drop to 0."""
-    ramp, old, new = base.settings.rule_of(effect.ring.ring).ramp, effect.before, effect.after
-    if not (ramp and new.audience and new.build):
+    rule, old, new = base.settings.rule_of(effect.ring.ring), effect.before, effect.after
+    if not (new.audience and new.build):
         return False
+    if not (ramp := rule.ramp):
+        return rule.drains and new.audience.weight == 0
     weight, had = new.audience.weight, old.audience.weight if old.audience else 0
     if weight == 0 or old.running != new.running:
         return weight in (0, ramp.weights[0])

@@ -21,11 +21,11 @@ class Past(Protocol):
 
 
 def is_rollback(
-    effects: Sequence[Effects], past: Past, ramps: Callable[[RingId], bool] = lambda ring: False
+    effects: Sequence[Effects], past: Past, drains: Callable[[RingId], bool] = lambda ring: False
 ) -> bool:
     """Each ring that changes returns to what it had, and nothing else changes but lost weight.
 
-    Taking all the weight from a ring that `ramps` is a way back too.
+    Taking all the weight from a ring that `drains` is a way back too.
     """
     returned = False
     for one in effects:
@@ -35,11 +35,11 @@ def is_rollback(
             if not each.after.files:  # taking back a ring's first release removes the ring
                 if not past.had_one_build(each):
                     return False
-            elif not _loses_weight(each):
+            elif not loses_weight(each):
                 if not _returns(one.after.folder, each, past):
                     return False
                 returned = True
-            elif ramps(each.ring) and each.after.audience and not each.after.audience.weight:
+            elif drains(each.ring) and each.after.audience and not each.after.audience.weight:
                 returned = True
     return returned
 
@@ -51,7 +51,7 @@ def _returns(folder: str, effect: RingEffect, past: Past) -> bool:
     return past.had_files(folder, effect)
 
 
-def _loses_weight(effect: RingEffect) -> bool:
+def loses_weight(effect: RingEffect) -> bool:
     old, new = effect.before, effect.after
     lighter = old.audience and new.audience and new.audience.weight < old.audience.weight
     same = (old.running, old.pins) == (new.running, new.pins)

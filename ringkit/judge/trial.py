@@ -18,7 +18,11 @@ from ringkit.publish.past import PublishedPast
 from ringkit.render.addresses import plain_url
 from ringkit.render.fetch.access import token_variables_under
 from ringkit.render.rings import rings_of
+from ringkit.workspace.ring_changes import ramp_was_stopped
 from ringkit.workspace.snapshot import Snapshot
+
+# No client knows this scheme, so a script that reads URL cannot test another build instead.
+_NO_ADDRESS = "replaced://this-build-no-longer-runs"
 
 
 @dataclass(frozen=True)
@@ -47,9 +51,9 @@ class Trial:
         wanted = settings.gates.get(self.gated, Gates())
         steps = settings.rule_of(earlier.ring).ramp if earlier.ring else None
         merged_at = past.merged_at(earlier, self.build) if wanted.look_back or steps else None
-        return Candidate(
-            self.build, wanted, earlier, past.has_now(earlier, self.build), merged_at, steps
-        )
+        stopped = steps is not None and ramp_was_stopped(self.base, earlier, self.build)
+        has_now = past.has_now(earlier, self.build)
+        return Candidate(self.build, wanted, earlier, has_now, merged_at, steps, stopped)
 
     @cached_property
     def surroundings(self) -> Surroundings:
@@ -112,6 +116,8 @@ class Trial:
                 published := base.manifests.rendering(folder), [ring.service]
             ).get(ring):
                 url, group = plain_url(published, base.settings, ring), resource.group or ""
+        if ring.ring and not self.candidate.merged_earlier:
+            url = _NO_ADDRESS
         return without_forge_tokens(base.rt.environ, token_variables_under(base.root)) | {
             "SERVICE": ring.service,
             "RING": ring.ring or self.gated,

@@ -80,6 +80,11 @@ class RingRule(Section, frozen=True):
                 "It may hold {service}, {ring} and {environment}.",
             )
 
+    @property
+    def drains(self) -> bool:
+        """Whether the settings may take its weight away, which is then a way back."""
+        return self.ramp is not None or self.rollback == "auto"
+
     def covers(self, folder: str) -> bool:
         named = self.environments
         return named is None or any(Environment.named(each).folder == folder for each in named)

@@ -115,9 +115,13 @@ class ObservationSettings(Section, frozen=True):
     fail_after: Annotated[
         str, says("How long a pod may be unable to pull its image or read its config.")
     ] = "1m"
+    stuck_after: Annotated[
+        str, says("A ring that has been `starting` for longer takes the next build.")
+    ] = "1h"
 
     def __post_init__(self) -> None:
         durations.seconds(self.fail_after)
+        durations.seconds(self.stuck_after)
         if not durations.seconds(self.max_age):
             raise RingkitError(
                 "With a maxAge of 0, nothing would ever count.", "Give more, as in 15m."

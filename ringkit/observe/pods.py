@@ -13,6 +13,7 @@ _STUCK = (
 )
 _RESTARTS = 3
 _LONGEST_BACK_OFF = 360  # a little over the kubelet's
+_SETTLED = 600  # after a run this long the kubelet forgets earlier crashes
 
 
 def time_of(text: Any) -> float:
@@ -40,10 +41,29 @@ def pods_of(template: Manifest, cluster: Cluster, revision: Mapping[str, Any]) -
     ]
 
 
+def _since(pod: Any, condition: str, status: str) -> float:
+    found = mappings(pod, "status", "conditions")
+    matching = (e for e in found if (e.get("type"), e.get("status")) == (condition, status))
+    return time_of(next(matching, {}).get("lastTransitionTime"))
+
+
+def _began(pod: Any) -> float:
+    """Waiting for a node, or for its init containers, is no time spent on a container."""
+    created = time_of(dig(pod, "metadata", "creationTimestamp"))
+    return max(created, _since(pod, "PodScheduled", "True"), _since(pod, "Initialized", "True"))
+
+
+def stays_unready(pod: Any, now: float) -> bool:
+    """Whether it runs and has long failed its probe. A pod that waits for room is only scaling."""
+    since = _since(pod, "Ready", "False")
+    runs = dig(pod, "status", "phase") == "Running"
+    return bool(runs and since) and now - max(since, _began(pod)) >= _SETTLED
+
+
 def troubles(pods: list[Any], now: float, patience: float) -> Iterator[tuple[bool, str]]:
     """What keeps each container from being ready, and whether that has lasted."""
     for pod in pods:
-        age, status = now - time_of(dig(pod, "metadata", "creationTimestamp")), pod.get("status")
+        age, status = now - _began(pod), pod.get("status")
         for each in (
             *mappings(status, "initContainerStatuses"),
             *mappings(status, "containerStatuses"),
@@ -60,7 +80,9 @@ def troubles(pods: list[Any], now: float, patience: float) -> Iterator[tuple[boo
                     each, "lastState", "terminated"
                 )
                 recent = now - time_of(last.get("finishedAt")) < _LONGEST_BACK_OFF
-                if waiting == "CrashLoopBackOff" or recent:
+                started = time_of(last.get("startedAt"))
+                settled = started and time_of(last.get("finishedAt")) - started >= _SETTLED
+                if (waiting == "CrashLoopBackOff" or recent) and not settled:
                     how = f"{last.get('reason', 'Error')}, exit code {last.get('exitCode', '?')}"
                     yield (
                         restarts >= _RESTARTS,

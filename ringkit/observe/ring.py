@@ -8,7 +8,7 @@ from ringkit.model.health import State
 from ringkit.model.objects import Manifest, dig
 from ringkit.observe import workloads
 from ringkit.observe.cluster import Cluster
-from ringkit.observe.pods import pods_of, troubles
+from ringkit.observe.pods import pods_of, stays_unready, troubles
 from ringkit.observe.templates import difference
 from ringkit.observe.workloads import READERS, Progress
 
@@ -25,8 +25,14 @@ def workloads_in(objects: Sequence[Manifest]) -> list[Manifest]:
     return [each for each in objects if each.id.kind in READERS and any(each.images())]
 
 
-def judge_ring(objects: Sequence[Manifest], look: Look, was_running: bool) -> tuple[State, str]:
-    """`was_running`: these very templates were running at the last look."""
+def judge_ring(
+    objects: Sequence[Manifest], look: Look, was_running: bool, failure: str = ""
+) -> tuple[State, str]:
+    """`was_running` and `failure` are what the last look found of these very templates."""
+    for each in workloads_in(objects):
+        is_gone = each.id.kind == "Job" and look.cluster.get(each.id) is None
+        if is_gone and failure.startswith(f"{each.id} "):
+            return "failing", failure
     found = [
         (each, progress)
         for each in workloads_in(objects)
@@ -60,7 +66,8 @@ def _progress(
         return None if gone else Progress("starting", "is not in the cluster yet")
     if field := difference(published, live):
         return Progress("starting", f"does not have the published {field} yet")
-    if dig((engine or published).data, "spec", "replicas") == 0:
+    is_off = published.id.kind == "CronJob" and dig(published.data, "spec", "suspend") is True
+    if is_off or dig((engine or published).data, "spec", "replicas") == 0:
         return None
     progress = (
         _engines(engine, live, look.cluster)
@@ -76,6 +83,13 @@ def _progress(
         return Progress(
             state, f"has a pod that does not start. {trouble}", progress.scaling and not lasted
         )
+    if progress.state == "starting" and (
+        unready := [p for p in pods if stays_unready(p, look.now)]
+    ):
+        # Once a Deployment has rolled out, Kubernetes applies no deadline to it.
+        is_down = published.id.kind == "Deployment" and len(unready) == len(pods)
+        state = "failing" if is_down and workloads.has_rolled_out(live) else "starting"
+        return Progress(state, f"has {len(unready)} of {len(pods)} pods that stay unready")
     return progress
 
 

@@ -17,6 +17,7 @@ _NEVER_DEFAULTED = (
     *("affinity", "nodeSelector", "tolerations", "topologySpreadConstraints"),
     *("args", "command", "workingDir", "env", "envFrom", "value", "valueFrom", "ports"),
     *("limits", "requests", "securityContext", "volumeMounts"),
+    *("serviceAccountName", "priorityClassName", "runtimeClassName", "hostNetwork", "hostAliases"),
     *("lifecycle", "livenessProbe", "readinessProbe", "startupProbe"),
 )
 _OPEN_MAPS = ("annotations", "limits", "requests", "nodeSelector", "securityContext")
@@ -78,7 +79,8 @@ def _list_differences(
 ) -> Iterator[tuple[str, ...]]:
     names = [dig(each, "name") for each in wanted]
     if not all(names) or len(set(map(str, names))) < len(names):
-        if len(wanted) != len(live):
+        # Admission policies append tolerations, and the list has one owner for all its items.
+        if len(wanted) > len(live) or (len(wanted) < len(live) and path[-1] != "tolerations"):
             yield path
         for n, (one, other) in enumerate(zip(wanted, live, strict=False)):
             yield from _differences(one, other, _owned_item(owned, other), (*path, str(n)))

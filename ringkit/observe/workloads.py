@@ -70,6 +70,10 @@ def deployment(live: Any, cluster: Cluster) -> Progress:
     return _by_counts(live, _replicas(live), updated, ready, old, _pod_hash(live, cluster))
 
 
+def has_rolled_out(deployment: Any) -> bool:
+    return _condition(deployment, "Progressing").get("reason") == "NewReplicaSetAvailable"
+
+
 def _stateful_set(live: Any, cluster: Cluster) -> Progress:
     """With OnDelete or a partition, pods keep the old template until someone acts. That waits."""
     updated, ready = _count(live, "updatedReplicas"), _count(live, "readyReplicas")

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
+from ringkit.git.repo import is_commit
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.publish.manifest_repo import ManifestRepo, foreign_file
@@ -58,6 +59,16 @@ class PublishedPast:
             files |= changed
             found.append((time, frozenset(each for each in files.items() if each[1])))
         return found
+
+    def hld_commits(self, paths: Collection[str], most: int) -> list[str]:
+        """The HLD commits from which these files were last published, newest first."""
+        if not (paths and (tip := self.manifests.tip)):
+            return []
+        form = ("--no-show-signature", "--format=%(trailers:key=Ringkit-HLD,valueonly)")
+        log = self.manifests.whole().run(
+            "log", "--first-parent", f"-{most}", *form, tip, "--", *paths
+        )
+        return list(filter(is_commit, log.split()))
 
     def outputs(self, blobs: Blobs) -> list[Output]:
         files = sorted(blobs)

@@ -55,7 +55,8 @@ def _waits(base: Snapshot, service: str, rings: Sequence[RingStatus], now: float
     found: dict[str, str] = {}
     # What a build waits for in its own ring comes before what it waits for at the next.
     for each in sorted(
-        (*rules.decisions(), *filter(None, manual)), key=lambda e: e.ring != e.holder
+        (*rules.decisions(), *rules.meanwhile(), *filter(None, manual)),
+        key=lambda e: e.ring != e.holder,
     ):
         text = each.reason
         if each.action != "wait":

@@ -79,7 +79,8 @@ def materialize(hld: LocalHld, options: PublishOptions) -> Materialized:
         files = {path: content for part in parts for path, content in part.plan.files.items()}
         if failures and not any(part.plan.written or part.plan.deleted for part in parts):
             _raise_last(failures)
-        if not parts or (files and _is_undone(hld, order, parts)):
+        is_late = not (files or failures) and len(parts) < len(hld.environments)
+        if not parts or is_late or (files and _is_undone(hld, order, parts)):
             return _result(hld, order, "superseded", [], None, {})
         if not files:
             return _result(hld, order, "unchanged", parts, None, failures)

@@ -103,8 +103,9 @@ def _observation(
     for ring, build in published.builds.items():
         objects, old = objects_of(published, ring), last.rings.get(str(ring)) if last else None
         template = template_digest(objects)
-        ran = old is not None and (old.template, old.health) == (template, "running")
-        state, reason = judge_ring(objects, look, ran)
+        same = old if old and old.template == template else None
+        failure = same.reason if same and same.health == "failing" else ""
+        state, reason = judge_ring(objects, look, bool(same and same.health == "running"), failure)
         seen = Sighting(build.identity, template, state, int(look.now), rt.secrets.masked(reason))
         rings[str(ring)] = continued(seen, old, last_look, max_age)
     return Observation(1, int(look.now), rings)

@@ -7,14 +7,16 @@ from typing import Any
 from ringkit import yamlio
 from ringkit.base.errors import RingkitError
 from ringkit.hld.layout import block_in
+from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.model.timeline import states_of
-from ringkit.workspace.ring_history import builds_of
+from ringkit.workspace.ring_history import builds_of, entries_at
 from ringkit.workspace.snapshot import Snapshot
 
 _MOST_COMMITS = 200
 # These decide who reaches the ring, and cannot make its pods fail.
 _AUDIENCE = ("weight", "group", "match", "matchPercent")
+_COUNTS = ("replicas", "replicaCount")
 
 
 @dataclass(frozen=True)
@@ -33,12 +35,33 @@ def last_change(hld: Snapshot, ring: RingId) -> LastChange | None:
         hld.revision, paths, f"-{_MOST_COMMITS}", f"^{arrival.hld_commit}"
     )
     commits = [*times, arrival.hld_commit]
-    configs = [_without_audience(each) for each in blocks_at(hld, ring, commits)]
+    configs = [_without(_AUDIENCE, each) for each in blocks_at(hld, ring, commits)]
     for n, commit in enumerate(times):
-        if configs[n] != configs[n + 1]:
+        if configs[n] != configs[n + 1] and not _only_grows(configs[n + 1], configs[n]):
             return LastChange(commit, times[commit], False, configs[n] in configs[n + 1 :])
     *earlier, latest = states_of(each.build for each in reversed(builds))
     return LastChange(arrival.hld_commit, arrival.time, True, latest in earlier)
+
+
+def ramp_was_stopped(hld: Snapshot, ring: RingId, build: Build) -> bool:
+    """Whether the HLD took all the weight from the ring while it last had this build."""
+    past = builds_of(hld, ring, build)
+    if not (stay := next((each for each in past if each.build.identity == build.identity), None)):
+        return False
+    later = hld.clone.commit_times(hld.revision, _paths(hld, ring), f"^{stay.hld_commit}")
+    weights = [
+        entry.values.get("weight")
+        for _, entry in entries_at(hld, ring, [*later, stay.hld_commit])
+        if entry and entry.build.identity == build.identity
+    ]
+    return any(weights) and weights[0] == 0
+
+
+def earlier_blocks(hld: Snapshot, ring: RingId, commit: str) -> dict[str, Any]:
+    """The blocks that differ at this commit, with the audience that the ring has now."""
+    then, now = blocks_at(hld, ring, [commit, hld.revision])
+    restored = {path: _with_audience(then[path], now[path]) for path in now}
+    return {path: block for path, block in restored.items() if block != now[path]}
 
 
 def blocks_at(hld: Snapshot, ring: RingId, commits: Sequence[str]) -> list[dict[str, Any]]:
@@ -49,8 +72,7 @@ def blocks_at(hld: Snapshot, ring: RingId, commits: Sequence[str]) -> list[dict[
 
 
 def _paths(hld: Snapshot, ring: RingId) -> list[str]:
-    service = hld.layout().service(ring.service)
-    return [each.path for each in service.config_files(hld.environments_with(ring))]
+    return hld.layout().config_paths(ring.service, hld.environments_with(ring))
 
 
 def _block(ring: RingId, path: str, content: bytes | None) -> Any:
@@ -60,8 +82,32 @@ def _block(ring: RingId, path: str, content: bytes | None) -> Any:
         return None
 
 
-def _without_audience(data: Any) -> Any:
+def _without(keys: Sequence[str], data: Any) -> Any:
     if not isinstance(data, dict):
         return data
-    kept = ((key, _without_audience(value)) for key, value in data.items() if key not in _AUDIENCE)
+    kept = ((key, _without(keys, value)) for key, value in data.items() if key not in keys)
     return {key: value for key, value in kept if value not in (None, {})}
+
+
+def _with_audience(then: Any, now: Any) -> Any:
+    if not all(each is None or isinstance(each, dict) for each in (then, now)):
+        return then
+    old, new = then or {}, now or {}
+    merged = {
+        key: new.get(key) if key in _AUDIENCE else _with_audience(old.get(key), new.get(key))
+        for key in (*old, *new)
+    }
+    kept = {k: v for k, v in merged.items() if v is not None or (k in old and old[k] is None)}
+    return kept or ({} if then == {} else None)
+
+
+def _only_grows(old: Any, new: Any) -> bool:
+    """More replicas are an answer to a failure, and never its cause."""
+    same = _without(_COUNTS, old) == _without(_COUNTS, new)
+    return same and _most_replicas(new) > _most_replicas(old)
+
+
+def _most_replicas(data: Any) -> int:
+    pairs = data.items() if isinstance(data, dict) else ()
+    found = (v if k in _COUNTS and isinstance(v, int) else _most_replicas(v) for k, v in pairs)
+    return max(found, default=0)

@@ -1,5 +1,7 @@
 """`advance` on real repositories. tests/cluster/test_hands_off.py does the same with real pods."""
 
+import json
+
 import pytest
 
 from tests.support.observing import see
@@ -106,6 +108,135 @@ def test_a_failing_change_of_config_is_undone_even_in_a_freeze(sh):
     assert world.values("cart", "canary") == before | {"weight": 0}
     assert "bad" not in str(world.published()["Deployment/cart-v1-canary"])
     assert advance(world) == []
+
+
+def test_a_stop_counts_before_it_is_published(sh):
+    world = settled(sh)
+    see(world)
+    assert advance(world) == ["ramp canary"]
+    see(world)
+    assert advance(world, "--dry-run") == ["promote live"]
+    world.merge(sh.json("route", "cart", "canary", "--weight", "0"))
+    assert advance(world) == []
+    # The next build replaces it before the stop was ever published.
+    world.push("cart", "main")
+    world.release("cart")
+    world.merge(sh.json("promote", "cart", "--from", "dev", "--override", "Now"))
+    see(world, canary="starting")
+    assert (advance(world), state(world, "live")) == ([], ("cart-main-1", 0))
+
+
+def test_a_script_gets_no_address_for_a_build_that_was_replaced(sh):
+    world = settled(sh)
+    see(world)
+    assert advance(world) == ["ramp canary"]
+    world.push("cart", "main")
+    world.release("cart")
+    world.edit({"smoke.sh": 'echo "$URL"; test "${URL%%:*}" != replaced\n'})
+    world.publish()
+    world.merge(sh.json("promote", "cart", "--from", "dev", "--override", "Now"))
+    see(world)
+    for command, said in (("sh smoke.sh", "replaced://"), ("echo ${URL}", "another build")):
+        world.configure(gates={"live": {"commands": [command]}})
+        reasons = [each["reason"] for each in sh.json("advance", "--dry-run")["actions"]]
+        assert said in " ".join(reasons)
+    world.configure(gates={"live": {"commands": ['echo "$REGISTRY_URL"']}})
+    assert "promote live" in advance(world)
+
+
+def in_live(sh):
+    """Build 2 is in every ring, and canary has the weight 50."""
+    world = settled(sh)
+    for due in ("ramp canary", "promote live"):
+        see(world)
+        assert advance(world) == [due]
+    see(world)
+    return world
+
+
+def test_the_change_that_is_undone_is_the_one_that_can_have_caused_the_failure(sh):
+    world = in_live(sh)
+    before = world.values("cart", "live")
+    root = {"cart": {"subcomponents": {"cart-live": {"config": {"args": ["bad"]}}}}}
+    # Two changes that are published together, one of them in the root's config.
+    sh.json("set", "cart", "live", "command=[run]")
+    world.edit({"config/prod.yaml": json.dumps({"subcomponents": root})})
+    world.configure(freeze=FROZEN)
+    see(world, live="failing")
+    assert advance(world) == ["rollback live"]
+    see(world)
+    assert world.values("cart", "live") == before
+    assert "bad" not in str(world.published()["Deployment/cart-v1-live"])
+
+
+def test_a_rollback_passes_over_scaling_and_drains_a_ring_that_needs_a_person(sh):
+    world = in_live(sh)
+    sh.json("set", "cart", "live", "replicas=3")
+    world.configure(autoMerge=["dev", "live"])
+    see(world, live="failing")
+    assert advance(world) == ["rollback live"]
+    assert [state(world, each) for each in ("live", "canary")] == [
+        ("cart-main-1", 0),
+        ("cart-main-2", 0),
+    ]
+    assert world.values("cart", "live")["replicas"] == 3
+
+
+def test_undoing_config_keeps_a_later_route_and_is_a_rollback_once(sh):
+    world = settled(sh)
+    world.configure(gates={})
+    see(world)
+    sh.json("set", "cart", "canary", "args=[bad]")
+    world.publish()
+    world.merge(sh.json("route", "cart", "canary", "--group", "testers"))
+    world.configure(freeze=FROZEN)
+    see(world, canary="failing")
+    assert advance(world) == ["rollback canary"]
+    values = world.values("cart", "canary")
+    assert (values["group"], values["weight"], "args" in values) == ("testers", 0, False)
+    world.publish()
+    again = sh.json("set", "cart", "canary", "args=[bad]", "weight=5", code=1)
+    assert "frozen" in again["error"]["cause"]
+
+
+def test_a_revert_drains_the_ramp_and_a_retired_ring_keeps_its_hold(sh):
+    world = in_live(sh)
+    hld = world.pull()
+    sh.git(hld, "revert", "--no-edit", "-m", "1", "HEAD")
+    sh.git(hld, "push", "-q", "origin", "HEAD")
+    assert (advance(world), state(world, "canary")) == (["rollback canary"], ("cart-main-2", 0))
+
+    world.push("cart", "main")
+    world.release("cart")
+    see(world)
+    assert advance(world) == ["promote canary"]
+    see(world, canary="failing")
+    assert advance(world) == ["rollback canary"]
+    assert "will make it again" in sh.json("retire", "cart", "canary")["body"]
+    see(world)
+    assert advance(world) == []
+    assert "canary was rolled back from cart-main-3" in waits(world)
+
+
+def test_the_fix_is_proposed_while_a_rollback_waits_for_a_person(sh):
+    world = settled(sh)
+    world.configure(autoMerge=["dev"])
+    world.push("cart", "main")
+    world.release("cart")
+    see(world, canary="failing")
+    assert advance(world) == ["rollback canary", "promote canary"]
+
+
+def test_a_failing_ring_with_no_ramp_loses_its_weight_in_a_freeze(sh):
+    settings = "autoMerge: ['*']\nrings: {beta: {rollback: auto}}\n"
+    world = prebuilt(sh, "cart", settings=settings)
+    for branch in ("main", "beta"):
+        world.push("cart", branch)
+        world.release("cart")
+    world.merge(sh.json("route", "cart", "beta", "--weight", "20"))
+    world.configure(freeze=FROZEN)
+    see(world, beta="failing")
+    assert (advance(world), state(world, "beta")[1]) == (["rollback beta"], 0)
 
 
 def test_a_hotfix_stays_until_a_build_contains_it(sh):

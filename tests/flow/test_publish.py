@@ -136,6 +136,16 @@ def test_a_late_run_never_publishes_an_older_hld(sh):
     assert image_of(world.published()["Deployment/cart-v1-main"]).endswith(":cart-main-2")
 
 
+def test_a_run_that_is_late_in_one_environment_says_so(sh):
+    world = prebuilt(sh, "cart", shipped=["main"])
+    world.configure(environments=["stage", "prod"], rings={"feat": {"environments": ["stage"]}})
+    world.publish()
+    sh.git(sh.root, "clone", "-q", world.hld_url, "late")
+    world.ship("cart", "feat")
+    world.publish()
+    assert sh.json("materialize", cwd=sh.root / "late")["outcome"] == "superseded"
+
+
 def test_the_default_branch_replaces_a_commit_that_was_never_merged(sh):
     world = prebuilt(sh, "cart")
     sh.ringkit("materialize", cwd=world.checkout(world.release("cart")))

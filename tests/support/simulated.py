@@ -103,6 +103,9 @@ class Service:
     def decisions(self):
         return Rules(self.settings, self, self.now).decisions()
 
+    def meanwhile(self):
+        return Rules(self.settings, self, self.now).meanwhile()
+
     @property
     def rings(self):
         return list(self.all)
@@ -118,6 +121,9 @@ class Service:
 
     def health(self, ring):
         return health_of(self.observation, ring, self.build(ring).identity, "", self.now, MAX_AGE)
+
+    def is_observed(self, ring):
+        return self.observation is not None
 
     def breach(self, ring):
         return "Too many errors." if (ring, self.build(ring).tag) in self.breaching else ""
@@ -143,8 +149,11 @@ class Service:
     def can_go_back(self, ring):
         return bool(self._earlier(ring))
 
+    def backed_out_of(self, candidate):
+        return next((name for name, each in self.all.items() if candidate in each.backed_out), "")
+
     def refusal(self, ring, candidate):
-        if any(candidate in each.backed_out for each in self.all.values()):
+        if self.backed_out_of(candidate):
             return "It was rolled back."
         newer = ring in self.all and float(self.build(ring).tag) > float(candidate.tag)
         return "It has a hotfix." if newer else ""

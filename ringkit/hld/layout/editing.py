@@ -10,7 +10,7 @@ from ringkit.base.errors import RingkitError
 from ringkit.base.files import write_whole
 from ringkit.hld.components import Component, component_file
 from ringkit.hld.config import as_spelt, config_file, config_files
-from ringkit.hld.layout.reading import Layout, RingEntry, ValuesPath, entry_name
+from ringkit.hld.layout.reading import Layout, RingEntry, ValuesPath, block_keys, entry_name
 from ringkit.hld.paths import Folder
 from ringkit.model.ids import Environment, RingId
 from ringkit.model.objects import dig, nested
@@ -138,7 +138,7 @@ class LayoutEditor:
         """Replace the ring's whole block in each of these files; None removes it."""
         for path, block in blocks.items():
             editor = self._editor(Layout(self.root).folder / path)
-            keys = as_spelt(editor.document, ("subcomponents", entry_name(ring)))
+            keys = as_spelt(editor.document, block_keys(ring, path))
             if block is None:
                 editor.remove(keys)
             else:

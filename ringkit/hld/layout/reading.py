@@ -159,9 +159,16 @@ def ring_in(ring: RingId, files: Sequence[yamlio.Document], called: str = "") ->
     return next((each for each in others if called and each.text("ringName") == called), None)
 
 
+def block_keys(ring: RingId, path: str) -> tuple[str, ...]:
+    """Where the ring's block stands in a config file of the root or of its service."""
+    above = ("subcomponents", ring.service) if posixpath.dirname(path) == "config" else ()
+    return (*above, "subcomponents", entry_name(ring))
+
+
 def block_in(ring: RingId, config: yamlio.Document) -> Any:
-    """All that one of its service's config files says about the ring; None if nothing."""
-    layers = Config((Layer(config, (), config.data),)).of(entry_name(ring)).layers
+    """All that such a file says about the ring; None if nothing."""
+    names = block_keys(ring, config.name)[1::2]
+    layers = Config((Layer(config, (), config.data),)).of(*names).layers
     return layers[0].data if layers else None
 
 
@@ -182,11 +189,6 @@ class Service:
     def files(self) -> tuple[Folder, Folder]:
         """The files that ringkit records builds in: the list of entries, and their values."""
         return component_file(self.folder) or self.folder, config_file(self.folder, "common")
-
-    def config_files(self, environments: Iterable[Environment]) -> list[Folder]:
-        """Those that these environments would read, whether or not they exist."""
-        names = dict.fromkeys(["common", *(name for each in environments for name in each.names)])
-        return [config_file(self.folder, name) for name in names]
 
     @property
     def chart_path(self) -> str | None:
@@ -253,6 +255,12 @@ class Layout:
         wanted = (each.name for each in self.component.subcomponents)
         found = (self.find(name) for name in wanted if names is None or name in names)
         return [service for service in found if service]
+
+    def config_paths(self, service: str, environments: Iterable[Environment]) -> list[str]:
+        """The service's and the root's files that these would read, whether or not they exist."""
+        names = dict.fromkeys(["common", *(name for each in environments for name in each.names)])
+        folders = (self.service(service).folder, self.folder)
+        return [config_file(folder, name).path for folder in folders for name in names]
 
     def services_with(self, paths: Iterable[str]) -> set[str] | None:
         """The services whose folders hold these files. None if one is outside them all."""

@@ -85,6 +85,8 @@ IN_EU = f"{RAMPED} eu=2"
         ("dev=2 staging=2 staging:back dev=3", "promote staging 3"),
         (f"{IN_CANARY} dev=3 staging=3 no-data +60", ""),
         (f"{IN_CANARY} canary%0 dev=3 staging=3 +30", "promote canary 3"),
+        (f"{IN_CANARY} canary:starting dev=3 staging=3 +60", ""),
+        (f"{IN_CANARY} canary:starting dev=3 staging=3 +65", "promote canary 3"),
         # The ramp.
         (f"{IN_CANARY} +5", ""),
         (f"{IN_CANARY} +10", "ramp canary 25"),
@@ -118,6 +120,9 @@ IN_EU = f"{RAMPED} eu=2"
         (f"{IN_CANARY} canary:breach", "rollback canary build"),
         (f"{IN_CANARY} canary:starting canary:breach", ""),
         (f"{IN_CANARY} canary:starting +600", ""),
+        ("dev=2 staging=2 silence canary=2 canary:breach", ""),
+        (f"{IN_CANARY} silence +20 canary:breach", ""),
+        (f"{IN_EU} eu:back canary%50", "rollback canary weight"),
         (f"{IN_CANARY} canary:failing canary:unpublished", ""),
         (f"{IN_EU} us=2 +1440 eu:failing", "rollback eu build"),
         (f"{IN_EU} us=2 +1445 eu:failing", ""),
@@ -150,3 +155,23 @@ def test_a_first_build_that_fails_loses_its_weight_and_then_waits_for_a_person(t
     service.now += 3600
     service.observe()
     assert due(service) == ""
+
+
+def test_with_no_observer_at_all_a_threshold_alone_rolls_back(tmp_path):
+    service = told(tmp_path, f"silence {IN_CANARY} canary:breach")
+    assert (service.observation, due(service)) == (None, "rollback canary build")
+
+
+def test_only_other_builds_go_on_while_a_rollback_waits_to_be_merged(tmp_path):
+    def meanwhile(story):
+        return [(e.action, e.ring, e.build.tag) for e in told(tmp_path, story).meanwhile()]
+
+    assert meanwhile(f"{IN_CANARY} dev=3 staging=3 +30 canary:failing") == [
+        ("promote", "canary", "3")
+    ]
+    assert meanwhile(f"{RAMPED} +100 staging:failing") == []
+
+
+def test_a_build_that_a_ramp_went_back_to_says_what_it_needs(tmp_path):
+    service = told(tmp_path, f"{RAMPED} +100 dev=3 staging=3 canary=3 canary:back")
+    assert any("does not ramp it again" in each.reason for each in service.decisions())

@@ -30,20 +30,26 @@ def deployment(all=2, updated=2, ready=2, **more):
     return live | {"status": live["status"] | {"replicas": all}}
 
 
-def pod(state, age=600, image="r:2", restarts=0, last=None, labels=None):
+def pod(state, age=600, image="r:2", restarts=0, last=None, labels=None, **since):
+    """`since` gives each condition's age, which is negative for one that is false."""
+    conditions = [
+        {"type": type, "status": str(ago > 0), "lastTransitionTime": moment(NOW - abs(ago))}
+        for type, ago in since.items()
+    ]
     status = {"name": "c", "state": state, "restartCount": restarts, "lastState": last}
     metadata = {"labels": {"app": "a", **(labels or {})}}
-    return thing(
-        "Pod", {"containerStatuses": [status]}, "p", age, metadata, containers=[{"image": image}]
-    )
+    whole = {"containerStatuses": [status], "conditions": conditions}
+    whole["phase"] = "Running" if "running" in state else "Pending"
+    return thing("Pod", whole, "p", age, metadata, containers=[{"image": image}])
 
 
 def waiting(reason):
     return {"waiting": {"reason": reason}}
 
 
-def ended(ago):
-    return {"terminated": {"reason": "OOMKilled", "exitCode": 137, "finishedAt": moment(NOW - ago)}}
+def ended(ago, ran=5):
+    times = {"startedAt": moment(NOW - ago - ran), "finishedAt": moment(NOW - ago)}
+    return {"terminated": {"reason": "OOMKilled", "exitCode": 137, **times}}
 
 
 def owned(kind, owner, status=None, age=60, name="b", labels=None, **spec):
@@ -58,6 +64,8 @@ def judged(published, live, ran=False):
 
 ROLLING = deployment(3, 1, 2)
 DEADLINE = [{"type": "Progressing", "status": "False", "reason": "ProgressDeadlineExceeded"}]
+ROLLED_OUT = [{"type": "Progressing", "status": "True", "reason": "NewReplicaSetAvailable"}]
+READY, UNREADY = pod({"running": {}}, Ready=600), pod({"running": {}}, Ready=-600)
 NEW_SET = owned("ReplicaSet", "Deployment", labels={"pod-template-hash": "new"})
 
 
@@ -81,6 +89,35 @@ NEW_SET = owned("ReplicaSet", "Deployment", labels={"pod-template-hash": "new"})
         ([ROLLING, pod(waiting("CrashLoopBackOff"), restarts=3)], "failing", "failing"),
         ([ROLLING, pod({"running": {}}, restarts=3, last=ended(30))], "failing", "failing"),
         ([ROLLING, pod({"running": {}}, restarts=9, last=ended(9000))], "starting", "starting"),
+        ([ROLLING, pod(waiting("ErrImagePull"), PodScheduled=5)], "starting", "starting"),
+        ([ROLLING, pod(waiting("ErrImagePull"), PodScheduled=60)], "failing", "failing"),
+        (
+            [deployment(2, 2, 1), pod({"running": {}}, restarts=3, last=ended(5, ran=9000))],
+            "starting",
+            "running",
+        ),
+        # Pods that stay unready are a break, and a failure if they are all that it has.
+        ([deployment(2, 2, 0, conditions=ROLLED_OUT), UNREADY], "failing", "failing"),
+        ([deployment(2, 2, 0), UNREADY], "starting", "starting"),
+        (
+            [deployment(2, 2, 0, conditions=ROLLED_OUT), pod({"running": {}}, Ready=-599)],
+            "starting",
+            "starting",
+        ),
+        (
+            [
+                deployment(2, 2, 1, conditions=ROLLED_OUT),
+                UNREADY,
+                READY | {"metadata": READY["metadata"] | {"name": "q"}},
+            ],
+            "starting",
+            "starting",
+        ),
+        (
+            [deployment(2, 2, 1), pod(waiting("ContainerCreating"), Ready=-600)],
+            "starting",
+            "running",
+        ),
         # The pods of the build or config before say nothing about this one.
         ([ROLLING, pod(waiting("ImagePullBackOff"), image="r:1")], "starting", "starting"),
         (
@@ -140,6 +177,46 @@ def rollout(seen="2", **status):
 def test_the_other_kinds(live, state, said):
     found = judged(live[:1], live)
     assert (found[0], said in found[1]) == (state, True), found
+
+
+def test_a_failed_job_stays_failed_once_it_is_deleted():
+    fleeting = thing("Job", name="b", template=TEMPLATE, ttlSecondsAfterFinished=0)
+    objects = [Manifest(each, "") for each in (thing("Deployment", template=TEMPLATE), fleeting)]
+
+    def look(*jobs, failure=""):
+        return judge_ring(objects, Look(Cluster([deployment(), *jobs]), NOW, 60), False, failure)
+
+    state, failure = look(job("Failed"))
+    assert (state, look(failure=failure)) == ("failing", ("failing", failure))
+    assert look(job("Complete"), failure=failure) == look() == ("running", "")
+
+
+def test_a_cron_job_that_is_published_as_suspended_holds_nothing():
+    off = CRON | {"spec": CRON["spec"] | {"suspend": True}}
+    web = thing("Deployment", template=TEMPLATE)
+    assert [judged([web, each], [deployment(), off])[0] for each in (off, CRON)] == [
+        "running",
+        "starting",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("published", "live", "state"),
+    [
+        ({"tolerations": [{"key": "a"}]}, {"tolerations": [{"key": "a"}, {"key": "b"}]}, "running"),
+        ({"tolerations": [{"key": "b"}]}, {"tolerations": [{"key": "a"}]}, "starting"),
+        ({}, {"serviceAccountName": "old"}, "starting"),
+        ({}, {"hostNetwork": True}, "starting"),
+    ],
+)
+def test_what_is_added_to_a_template_and_what_is_left_over(published, live, state):
+    def having(workload, more):
+        template = TEMPLATE | {"spec": TEMPLATE["spec"] | more}
+        return workload | {"spec": workload["spec"] | {"template": template}}
+
+    assert (
+        judged([having(thing("Deployment"), published)], [having(deployment(), live)])[0] == state
+    )
 
 
 def canary(phase, ago=10, promoted="2"):
