@@ -81,7 +81,7 @@ class Bench:
 
     def cold(self, made: fleet.Fleet, services: int) -> tuple[float, float]:
         return self.ringkit(
-            f'"rendered": {services * RINGS}', "materialize", cwd=self.clone(made.hld)
+            f'"rendered": {services * RINGS},', "materialize", cwd=self.clone(made.hld)
         )
 
     def round(self) -> dict[str, float]:
@@ -94,7 +94,7 @@ class Bench:
         times["release"] = self.ringkit('"opened"', "release", *hld, cwd=source)[0]
         times["status"] = self.ringkit('"proposed"', "status", *hld)[0]
         self.ringkit('"merged"', "pr", "merge", "release/service-000/ring1", *hld)
-        times["one"] = self.ringkit('"rendered": 1\n', "materialize", cwd=self.clone(made.hld))[0]
+        times["one"] = self.ringkit('"rendered": 1,', "materialize", cwd=self.clone(made.hld))[0]
         if shutil.which("fab"):
             times["fab"] = self.timed(
                 "sh", "-c", "fab install && fab generate prod", cwd=self.clone(made.hld)

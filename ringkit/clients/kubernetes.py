@@ -66,7 +66,8 @@ def _signing_in() -> Iterator[None]:
     except Exception as error:  # kr8s lets through whatever the file or a plugin raised
         # A parser's message may quote the file, and so a token.
         plain = isinstance(error, OSError | RuntimeError) or type(error) is ValueError
-        reason = str(error).strip().rstrip(".") if plain else type(error).__name__
+        vague = f"it is empty, is not YAML, or lacks a field ({type(error).__name__})"
+        reason = str(error).strip().rstrip(".") if plain else vague
         raise RingkitError(
             f"The kubeconfig cannot be used: {reason}.",
             "Run it in a pod, or set KUBECONFIG to a file that works with kubectl.",

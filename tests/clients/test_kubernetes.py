@@ -55,12 +55,13 @@ def test_an_expired_token_is_renewed_and_keys_stay_in_the_scratch_folder(tmp_pat
     assert {file.read_text() for file in scratch.iterdir()} == {"a key"}
 
 
-def test_a_broken_kubeconfig_is_not_quoted(tmp_path):
+@pytest.mark.parametrize("text", ["token: hunter2: x\n", ""])
+def test_a_broken_kubeconfig_is_not_quoted(tmp_path, text):
     async def use():
         async with connect({"KUBECONFIG": str(tmp_path / "config")}, tmp_path, "tester"):
             pass
 
-    write(tmp_path, {"config": "token: hunter2: x\n"})
-    with pytest.raises(RingkitError, match="The kubeconfig cannot be used") as refused:
+    write(tmp_path, {"config": text})
+    with pytest.raises(RingkitError, match="cannot be used: it is empty, is not YAML") as refused:
         asyncio.run(use())
     assert "hunter2" not in str(refused.value)
