@@ -85,12 +85,9 @@ class Rules:
 
     def meanwhile(self) -> list[Decision]:
         """What can go on while the rollbacks wait to be merged, such as the fix."""
-        leaving = {each.build.identity for each in self._rollbacks()}
-        return (
-            [each for each in self._others() if each.build.identity not in leaving]
-            if leaving
-            else []
-        )
+        if not (leaving := {each.build.identity for each in self._rollbacks()}):
+            return []
+        return [each for each in self._others() if each.build.identity not in leaving]
 
     def _answers(self) -> list[Decision]:
         found = (self._answer_to_failure(each) or self._drain(each) for each in self.facts.rings)
@@ -209,9 +206,14 @@ class Rules:
     def _is_stuck(self, ring: str) -> bool:
         """A build that neither runs nor fails must not keep its own fix out."""
         health, patience = self.facts.health(ring), self.settings.observations.stuck_after
-        return health.state == "starting" and self.now - (health.since or self.now) > seconds(
-            patience
-        )
+        lasted = self.now - (health.since or self.now)
+        return health.state == "starting" and lasted > seconds(patience)
+
+    def _went_back_unweighted(self, ring: str) -> bool:
+        facts = self.facts
+        if not self.settings.rule_of(ring).ramp or facts.weight(ring) or facts.is_default(ring):
+            return False
+        return facts.is_rolled_back(ring)
 
     def feeding(self, ring: str) -> Decision | None:
         """What the ring is due from the ring before, whether or not `advance` feeds it."""
@@ -226,13 +228,7 @@ class Rules:
             return wait(refusal)
         build, failure = newest, self._failure(earlier)
         objections = _objections(facts.readings(earlier, newest, IN_GIT))
-        is_drained = self.settings.rule_of(earlier).ramp and not facts.weight(earlier)
-        if (
-            objections
-            and is_drained
-            and facts.is_rolled_back(earlier)
-            and not facts.is_default(earlier)
-        ):
+        if objections and self._went_back_unweighted(earlier):
             return wait(
                 f"{earlier} went back to {newest.tag}, and does not ramp it again. "
                 "It waits for a new build, or for a promotion with --override."
