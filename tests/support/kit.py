@@ -1,4 +1,4 @@
-"""A hand-written HLD, the repositories that it names, and what comes out of it."""
+"""A small HLD, the repositories that it names, and what comes out of it."""
 
 import json
 import shutil
