@@ -1,11 +1,11 @@
 """Finds a definite failure among the pods of a published template."""
 
 from collections.abc import Iterator, Mapping
-from datetime import datetime
 from typing import Any
 
 from ringkit.model.objects import Manifest, dig, mappings, nested
 from ringkit.observe.cluster import Cluster
+from ringkit.observe.statuses import condition, time_of
 
 _STUCK = (
     *("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"),
@@ -14,10 +14,6 @@ _STUCK = (
 _RESTARTS = 3
 _LONGEST_BACK_OFF = 360  # a little over the kubelet's
 _SETTLED = 600  # after a run this long the kubelet forgets earlier crashes
-
-
-def time_of(text: Any) -> float:
-    return datetime.fromisoformat(text).timestamp() if text else 0
 
 
 def pods_of(template: Manifest, cluster: Cluster, revision: Mapping[str, Any]) -> list[Any]:
@@ -41,10 +37,9 @@ def pods_of(template: Manifest, cluster: Cluster, revision: Mapping[str, Any]) -
     ]
 
 
-def _since(pod: Any, condition: str, status: str) -> float:
-    found = mappings(pod, "status", "conditions")
-    matching = (e for e in found if (e.get("type"), e.get("status")) == (condition, status))
-    return time_of(next(matching, {}).get("lastTransitionTime"))
+def _since(pod: Any, type: str, status: str) -> float:
+    found = condition(pod, type)
+    return time_of(found.get("lastTransitionTime")) if found.get("status") == status else 0
 
 
 def _began(pod: Any) -> float:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ringkit.model.health import State
-from ringkit.model.objects import Manifest, dig, items, mappings
+from ringkit.model.objects import Manifest, dig, items
 from ringkit.observe.cluster import Cluster
-from ringkit.observe.pods import time_of
+from ringkit.observe.statuses import condition, time_of
 from ringkit.observe.templates import applier
 
 
@@ -18,11 +18,6 @@ class Progress:
     # Whether it would be running but for its number of pods, which is no break once it has run.
     scaling: bool = False
     revision: Mapping[str, Any] = field(default_factory=dict)  # a label of its present pods
-
-
-def _condition(live: Any, type: str) -> dict[str, Any]:
-    found = (each for each in mappings(live, "status", "conditions") if each.get("type") == type)
-    return next(found, {})
 
 
 def _is_stale(live: Any) -> bool:
@@ -61,9 +56,8 @@ def _pod_hash(live: Any, cluster: Cluster) -> dict[str, Any]:
 
 
 def deployment(live: Any, cluster: Cluster) -> Progress:
-    if _condition(live, "Progressing").get(
-        "reason"
-    ) == "ProgressDeadlineExceeded" and not _is_stale(live):
+    reason = condition(live, "Progressing").get("reason")
+    if reason == "ProgressDeadlineExceeded" and not _is_stale(live):
         return Progress("failing", "has passed its deadline (ProgressDeadlineExceeded)")
     updated, ready = _count(live, "updatedReplicas"), _count(live, "availableReplicas")
     old = _count(live, "replicas") > updated
@@ -71,7 +65,7 @@ def deployment(live: Any, cluster: Cluster) -> Progress:
 
 
 def has_rolled_out(deployment: Any) -> bool:
-    return _condition(deployment, "Progressing").get("reason") == "NewReplicaSetAvailable"
+    return condition(deployment, "Progressing").get("reason") == "NewReplicaSetAvailable"
 
 
 def _stateful_set(live: Any, cluster: Cluster) -> Progress:
@@ -92,9 +86,9 @@ def _daemon_set(live: Any, cluster: Cluster) -> Progress:
 
 
 def job(live: Any, cluster: Cluster) -> Progress:
-    if (failed := _condition(live, "Failed")).get("status") == "True":
+    if (failed := condition(live, "Failed")).get("status") == "True":
         return Progress("failing", f"has failed ({failed.get('reason')})")
-    if _condition(live, "Complete").get("status") == "True":
+    if condition(live, "Complete").get("status") == "True":
         return Progress("running")
     return Progress("starting", "is not complete")
 
@@ -152,7 +146,7 @@ def canary(live: Any, cluster: Cluster, target: Any) -> Progress:
     changed = time_of(applier(target).get("time")) or _created(target)
     is_current = time_of(status.get("lastTransitionTime")) >= changed
     if phase == "Failed" and is_current:
-        return Progress("failing", f"has failed: {_condition(live, 'Promoted').get('message')}")
+        return Progress("failing", f"has failed: {condition(live, 'Promoted').get('message')}")
     primary = cluster.get(target_id._replace(name=f"{target_id.name}-primary"))
     settled = status.get("lastAppliedSpec") == status.get("lastPromotedSpec")
     if phase in ("Initialized", "Succeeded") and settled and primary and _is_copy(primary, target):
