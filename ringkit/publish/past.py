@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 from ringkit.git.repo import is_commit
+from ringkit.git.trailers import Message
 from ringkit.model.builds import Build
 from ringkit.model.ids import RingId
 from ringkit.publish.manifest_repo import ManifestRepo, foreign_file
-from ringkit.publish.record import mark_of, record_path
+from ringkit.publish.record import HLD_TRAILER, mark_of, record_path
 from ringkit.render.rendering import Output
 from ringkit.render.routes import rings_in
 
@@ -64,11 +65,12 @@ class PublishedPast:
         """The HLD commits from which these files were last published, newest first."""
         if not (paths and (tip := self.manifests.tip)):
             return []
-        form = ("--no-show-signature", "--format=%(trailers:key=Ringkit-HLD,valueonly)")
+        form = ("-z", "--no-show-signature", "--format=%B")
         log = self.manifests.whole().run(
             "log", "--first-parent", f"-{most}", *form, tip, "--", *paths
         )
-        return list(filter(is_commit, log.split()))
+        named = (Message.parse(each).trailers.get(HLD_TRAILER, "") for each in log.split("\0"))
+        return list(filter(is_commit, named))
 
     def outputs(self, blobs: Blobs) -> list[Output]:
         files = sorted(blobs)

@@ -14,6 +14,7 @@ from ringkit.model.results import Value
 from ringkit.render.rendering import CachedEntry, Reference, Rendering, digest
 
 VERSION = 1
+HLD_TRAILER = "Ringkit-HLD"  # in a publish's commit message, the HLD commit that it rendered
 
 
 class Stamp(Value, frozen=True):

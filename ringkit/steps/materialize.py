@@ -18,6 +18,7 @@ from ringkit.model.results import Failure, Value
 from ringkit.publish.hld_order import HldOrder
 from ringkit.publish.owner import is_anothers
 from ringkit.publish.plan import PublishPlan, plan
+from ringkit.publish.record import HLD_TRAILER
 from ringkit.render.isolation import Failures, without_failing
 from ringkit.render.renderer import Job
 from ringkit.render.rendering import Rendering
@@ -202,7 +203,7 @@ def _message(order: HldOrder, parts: list[_Part]) -> str:
     deleted = sum(len(part.plan.deleted) for part in parts)
     body = f"Files written: {written}. Deleted: {deleted}."
     body += "\nThe HLD had changes that were not committed." if order.dirty else ""
-    trailers = {"Ringkit-HLD": commit} if commit else {}
+    trailers = {HLD_TRAILER: commit} if commit else {}
     return Message(f"Publish {folders} from {source}", body, trailers).text
 
 
