@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Protocol
 
 from ringkit.gates import IN_GIT, calendar
@@ -89,18 +90,19 @@ class Rules:
             return []
         return [each for each in self._others() if each.build.identity not in leaving]
 
+    @cached_property
     def _answers(self) -> list[Decision]:
         found = (self._answer_to_failure(each) or self._drain(each) for each in self.facts.rings)
         return list(filter(None, found))
 
     def _rollbacks(self) -> list[Decision]:
-        return [each for each in self._answers() if each.action == "rollback"]
+        return [each for each in self._answers if each.action == "rollback"]
 
     def _others(self) -> list[Decision]:
         # From the last ring to the first, so that a build leaves a ring before the next one enters.
         unordered = (each for each in self.facts.rings if each not in self.settings.order)
         rings = [*reversed(self.settings.order), *unordered]
-        waits = (each for each in self._answers() if each.action == "wait")
+        waits = (each for each in self._answers if each.action == "wait")
         return [*waits, *(each for ring in rings for each in self._onward(ring))]
 
     def _onward(self, ring: str) -> Iterator[Decision]:

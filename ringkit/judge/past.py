@@ -4,6 +4,7 @@ import copy
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from ringkit.judge.effects import RingEffect
@@ -90,6 +91,7 @@ class RecordedPast:
         gone = backed_out([*states, old] if old else states).ever
         recent = states[-_RECENT:]
 
+        @cache
         def objects(blobs: Blobs) -> list[Manifest]:
             return [each for output in published.outputs(blobs) for each in output.manifests]
 
