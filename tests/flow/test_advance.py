@@ -110,6 +110,17 @@ def test_a_failing_change_of_config_is_undone_even_in_a_freeze(sh):
     assert advance(world) == []
 
 
+def test_the_job_summary_says_what_was_done(sh):
+    world = settled(sh)
+    see(world)
+    summary = sh.root / "summary"
+    runner = {"GITHUB_ACTIONS": "true", "GITHUB_STEP_SUMMARY": str(summary)}
+    sh.ringkit("advance", env=runner | {"GITHUB_OUTPUT": str(sh.root / "outputs")})
+    (row,) = (each for each in summary.read_text().splitlines() if "goes to 50" in each)
+    assert [each.strip(" `") for each in row.split("|")[1:3]] == ["cart/canary", "ramp"]
+    assert state(world, "canary") == ("cart-main-2", 50)
+
+
 def test_a_stop_counts_before_it_is_published(sh):
     world = settled(sh)
     see(world)
